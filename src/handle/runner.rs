@@ -1,0 +1,130 @@
+//! The thread's side of a running job.
+//!
+//! A cancelled job's handle is often dropped at once, which frees its cell. So the mark that tells
+//! the job to stop lives on the stack of the thread that runs it, and the cell only points there.
+
+#![allow(unsafe_code, reason = "a cell points into the stack of the thread that runs its job")]
+
+use core::cell::Cell;
+use core::marker::PhantomPinned;
+use core::pin::Pin;
+use core::ptr::NonNull;
+
+use super::cell::{Cells, Notice, Phase};
+use crate::error::JoinError;
+use crate::job::{Output, Room, Ticket};
+use crate::panic::discard;
+use crate::platform::Platform;
+use crate::sync::{Flag, Key};
+
+struct Mark {
+    cancelled: Flag,
+    thread: usize,
+}
+
+/// Runs one job at a time on behalf of its cell.
+pub struct Runner<'a, P: Platform, V: Room> {
+    mark: Mark,
+    cells: Option<&'a Cells<P, V>>,
+    /// The cell that may point to `mark`.
+    ticket: Cell<Option<Ticket>>,
+    _pinned: PhantomPinned,
+}
+
+/// A cell's pointer to its runner. It stays inside the cell, and so is used under the cell's lock.
+pub(super) struct RunnerRef(NonNull<Mark>);
+
+// SAFETY: it acts as a `&Mark`, and `Mark` is `Sync`.
+unsafe impl Send for RunnerRef {}
+
+impl RunnerRef {
+    fn mark(&self) -> &Mark {
+        // SAFETY: the runner is pinned, and clears this pointer under the lock before it is dropped.
+        unsafe { self.0.as_ref() }
+    }
+
+    pub fn is_on(&self, thread: *const ()) -> bool {
+        self.mark().thread == thread.addr()
+    }
+
+    /// Marks the job as cancelled, and returns the key that it may be asleep on.
+    pub fn cancel(&self) -> Key {
+        self.mark().cancelled.set(true);
+        Key::of(&self.mark().cancelled)
+    }
+}
+
+impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
+    #[inline]
+    pub fn new(cells: Option<&'a Cells<P, V>>) -> Self {
+        Self {
+            mark: Mark {
+                cancelled: Flag::lowered(),
+                thread: cells.map_or(0, |_| P::current_thread().addr()),
+            },
+            cells,
+            ticket: Cell::new(None),
+            _pinned: PhantomPinned,
+        }
+    }
+
+    /// Raised if the present job is cancelled.
+    #[inline]
+    pub fn cancelled(&self) -> &Flag {
+        &self.mark.cancelled
+    }
+
+    /// Marks the ticket's job as running here.
+    #[inline]
+    pub fn begin(self: Pin<&Self>, ticket: Ticket) {
+        self.leave(|_, _, _| ());
+        if let Some((_, mut state)) = self.cells.and_then(|cells| cells.lock(ticket)) {
+            state.phase = Phase::Running;
+            state.runner = Some(RunnerRef(NonNull::from(&self.mark)));
+            self.ticket.set(Some(ticket));
+        }
+    }
+
+    /// Gives the job's outcome to its handle. If the job was cancelled or its handle is gone, the
+    /// outcome is dropped here and `output` keeps its value.
+    #[inline]
+    pub fn finish(&self, result: Result<(), JoinError>, output: &mut Output<V>) -> Notice {
+        let mut result = Some(result);
+        let notice = self.leave(|cells, cell, state| {
+            match result.take_if(|_| matches!(state.phase, Phase::Running)) {
+                Some(Ok(())) => cells.settle(cell, state, Phase::Done(output.take())),
+                Some(Err(error)) => cells.settle(cell, state, Phase::Failed(error)),
+                None => Cells::notice(cell, state),
+            }
+        });
+        discard(result);
+        notice.unwrap_or(Notice::NOBODY)
+    }
+
+    /// Marks a periodic job that was not cancelled as waiting again.
+    pub fn rewind(&self) {
+        self.leave(|_, _, state| state.phase = Phase::Waiting);
+    }
+
+    /// Ends the present run, and passes its cell to `conclude` if the handle still has it.
+    #[inline]
+    fn leave<R>(
+        &self,
+        conclude: impl FnOnce(&Cells<P, V>, &super::Cell<P, V>, &mut super::cell::State<V>) -> R,
+    ) -> Option<R> {
+        let (cells, ticket) = self.cells.zip(self.ticket.take())?;
+        let concluded = cells.lock(ticket).map(|(cell, mut state)| {
+            state.runner = None;
+            conclude(cells, cell, &mut state)
+        });
+        self.mark.cancelled.set(false);
+        concluded
+    }
+}
+
+impl<P: Platform, V: Room> Drop for Runner<'_, P, V> {
+    #[inline]
+    fn drop(&mut self) {
+        self.leave(|_, _, _| ());
+    }
+}

@@ -1,0 +1,178 @@
+//! How a pool reaches threads, sleep and time.
+//!
+//! Users only name a platform, as in `Pool<Std, 4>`. Everything else here is for the author of a
+//! port; `docs/porting.md` walks through one.
+
+#![allow(unsafe_code, reason = "soundness rests on the contract that a port signs here")]
+
+mod clock;
+mod entry;
+mod lock;
+mod scale;
+#[cfg(feature = "std")]
+#[path = "../../platform/std/mod.rs"]
+mod std;
+
+use core::fmt;
+use core::num::NonZeroUsize;
+use core::time::Duration;
+
+#[cfg(feature = "std")]
+pub use self::std::Std;
+pub use crate::time::Instant;
+pub use clock::WrappingClock;
+pub use entry::Entry;
+pub use lock::{Backoff, CriticalSection, Lock, SpinLock};
+pub use scale::{Embedded, Hosted, Scale};
+
+pub(crate) use entry::Body;
+pub(crate) use scale::Traits;
+
+use crate::time::Span;
+
+/// The threads, sleep and clock of one operating system.
+///
+/// A value of the type holds the settings for new threads, such as a name or a priority, and is
+/// given to the pool through [`Config::platform`](crate::Config::platform).
+///
+/// # Safety
+///
+/// The pool keeps waiters and borrowed jobs on threads' stacks, and is sound only if every item
+/// does what its documentation says. No function may unwind.
+pub unsafe trait Platform: Clone + Default + Send + 'static {
+    /// [`Embedded`] or [`Hosted`]: whether memory or speed is the scarcer.
+    type Scale: Scale;
+
+    /// What guards the pool's state: [`CriticalSection`], a [`SpinLock`] or the port's own.
+    type Lock: Lock;
+
+    /// One worker slot's storage, such as a stack and a control block. It is part of the pool and
+    /// does not move once the pool has started.
+    type Thread: Send + Sync;
+
+    /// A slot that holds no thread. All zeros or uninitialised, so that a pool lands in `.bss`.
+    const VACANT: Self::Thread;
+
+    /// What one thread sleeps on until another notifies it.
+    type Signal;
+
+    /// Whether [`spawn`](Self::spawn) can fail. Where it cannot, a submitter never has to wait to
+    /// learn whether the first worker really started.
+    const SPAWN_CAN_FAIL: bool = true;
+
+    /// Starts a thread that calls [`Entry::run`]. What was written before the call is visible to it.
+    /// After an error, `entry` must not have run and never will, and the slot is still vacant.
+    ///
+    /// # Safety
+    ///
+    /// `thread` is vacant or reaped, nothing else spawns into or reaps it during the call, and it
+    /// stays in place until it is reaped. No lock is held and the caller is no interrupt.
+    unsafe fn spawn(&self, thread: &Self::Thread, entry: Entry) -> Result<(), SpawnError>;
+
+    /// Waits until the slot's thread has left its stack for good, which makes the slot vacant.
+    /// The thread may not have returned from [`Entry::run`] yet, and may have a lower priority than
+    /// the caller, so this must sleep rather than spin.
+    ///
+    /// # Safety
+    ///
+    /// `thread` was spawned into and not reaped since, and nothing else spawns into or reaps it
+    /// during the call. The caller is another thread, holds no lock and is no interrupt.
+    unsafe fn reap(thread: &Self::Thread);
+
+    /// Starts a fresh thread to take over the caller's slot after a panic; reaping the slot then
+    /// covers both. By default this fails, as it must where the slot holds the stack, and the old
+    /// thread carries on.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the thread in `thread`, holds no lock, and on success returns from
+    /// [`Entry::run`] at once.
+    unsafe fn replace(&self, thread: &Self::Thread, entry: Entry) -> Result<(), SpawnError> {
+        let _ = (thread, entry);
+        Err(SpawnError)
+    }
+
+    /// An address that no other live thread gives. For a thread started by [`spawn`](Self::spawn)
+    /// it lies within its `Thread`, from before [`Entry::run`] for as long as the thread runs any
+    /// code: that is how a pool knows its own workers.
+    fn current_thread() -> *const ();
+
+    /// Calls `wait` with a signal for the calling thread that has not been notified. A lock is held
+    /// before and after `wait`, so making and destroying the signal must not block.
+    fn with_signal<R>(wait: impl FnOnce(&Self::Signal) -> R) -> R;
+
+    /// Sleeps until the signal is notified or [`now`](Self::now) has reached `deadline`.
+    ///
+    /// A notification that came before the call counts. There are no spurious returns: loop if the
+    /// system has them. After [`Wake::Notified`], what the notifier wrote beforehand is visible.
+    /// Only the signal's own thread calls this, and never again after `Notified`.
+    fn wait(signal: &Self::Signal, deadline: Option<Instant>) -> Wake;
+
+    /// Notifies a signal without blocking, from a thread or an interrupt.
+    ///
+    /// The waiter may see the notification and destroy the signal before this returns, so the step
+    /// that publishes it must be the last to touch the signal.
+    ///
+    /// # Safety
+    ///
+    /// The signal is notified only once, and lives until [`wait`](Self::wait) reports it.
+    unsafe fn notify(signal: *const Self::Signal);
+
+    /// Reads a clock that never goes back and never wraps. [`WrappingClock`] makes one from a tick
+    /// counter. It may be called with a lock held, and from an interrupt.
+    fn now() -> Instant;
+
+    /// How far [`now`](Self::now) can lag behind true time: one tick, for a tick counter. The pool
+    /// adds it to each delay, so that none is cut short.
+    fn resolution() -> Duration {
+        Duration::ZERO
+    }
+
+    /// Whether the caller must not block: it is an interrupt handler, or has masked interrupts.
+    /// No lock of the pool is held.
+    fn in_interrupt() -> bool {
+        false
+    }
+
+    /// How many CPUs this program may use, if it is known. It sets the default size of a pool, and
+    /// a [`Hosted`] pool with more than one polls briefly before it sleeps.
+    fn cpus() -> Option<NonZeroUsize> {
+        None
+    }
+}
+
+/// Why [`Platform::wait`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wake {
+    /// The signal was notified.
+    Notified,
+    /// The deadline has passed.
+    TimedOut,
+}
+
+/// The platform could not start a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpawnError;
+
+impl fmt::Display for SpawnError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the platform could not start a thread")
+    }
+}
+
+impl core::error::Error for SpawnError {}
+
+/// The first reading of `P`'s clock at which `delay` has surely passed since the reading `start`.
+pub(crate) fn after<P: Platform>(start: Instant, delay: Span) -> Instant {
+    if delay == Span::ZERO { start } else { start.plus(delay) + P::resolution() }
+}
+
+/// When a timeout that starts now runs out.
+pub(crate) fn deadline<P: Platform>(timeout: Duration) -> Instant {
+    after::<P>(P::now(), timeout.into())
+}
+
+/// Whether `deadline` has come. Does not read the clock for a wait without one.
+pub(crate) fn has_passed<P: Platform>(deadline: Instant) -> bool {
+    deadline != Instant::NEVER && P::now() >= deadline
+}

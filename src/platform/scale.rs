@@ -1,0 +1,55 @@
+//! Whether a platform would rather spend memory or time.
+
+use crate::capacity::{HandleCapacity, Handles, NoHandles};
+
+/// [`Embedded`] or [`Hosted`].
+pub trait Scale: Traits + 'static {
+    /// The handles of a pool that does not declare any number.
+    type Handles: HandleCapacity;
+}
+
+/// What a scale decides inside the pool.
+pub trait Traits {
+    /// An empty type, aligned so that data which different threads write share no cache line.
+    type Line: Send + Sync;
+    /// Padding from the start of a `Line` up to its last word.
+    type AllButAWord: Send + Sync;
+    /// Whether threads may poll for a moment before they sleep.
+    const POLLS: bool;
+    /// Bytes of a stack that a batch of items may take.
+    const BATCH_BYTES: usize;
+}
+
+/// A microcontroller: no padding, no polling, little use of the stack and no handles by default.
+#[derive(Debug)]
+pub enum Embedded {}
+
+impl Scale for Embedded {
+    type Handles = NoHandles;
+}
+
+impl Traits for Embedded {
+    type Line = ();
+    type AllButAWord = ();
+    const POLLS: bool = false;
+    const BATCH_BYTES: usize = 64;
+}
+
+/// A machine with caches and memory to spare: 1,024 handles by default.
+#[derive(Debug)]
+pub enum Hosted {}
+
+impl Scale for Hosted {
+    type Handles = Handles<1024>;
+}
+
+/// Two 64-byte lines, since CPUs fetch them in pairs.
+#[repr(align(128))]
+pub struct CacheLine;
+
+impl Traits for Hosted {
+    type Line = CacheLine;
+    type AllButAWord = [u8; align_of::<CacheLine>() - size_of::<usize>()];
+    const POLLS: bool = true;
+    const BATCH_BYTES: usize = 8192;
+}

@@ -1,0 +1,287 @@
+//! Applying one function to many items.
+//!
+//! The items never enter the queue. A few scoped jobs, the *lanes*, draw them from the iterator in
+//! batches, so any number of items goes through a queue of any size.
+
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+
+use heapless::{Deque, Vec};
+use spin::mutex::SpinMutex;
+
+use super::scope::Need;
+use super::{Executor, Scope, Shape};
+use crate::error::LengthMismatch;
+use crate::panic::contain;
+use crate::platform::{Platform, Traits};
+use crate::scheduler::Scheduler;
+use crate::sync::{Flag, Key, Word, fence};
+
+/// A batch is at most this fraction of a lane's share of what is left, so that lanes end together
+/// even if items differ much in cost.
+const BATCHES_PER_LANE: usize = 16;
+
+/// Calls `$function::<N>`, where `N` values of `$bytes` fit what the platform's stacks can spare.
+macro_rules! with_batch_size {
+    ($bytes:expr, $receiver:ident.$function:ident$(::<$($type:ty),*>)?($($argument:expr),*)) => {
+        match const { <<S::Platform as Platform>::Scale as Traits>::BATCH_BYTES / ($bytes + 1) } {
+            256.. => $receiver.$function::<256 $($(, $type)*)?>($($argument),*),
+            16.. => $receiver.$function::<16 $($(, $type)*)?>($($argument),*),
+            _ => $receiver.$function::<2 $($(, $type)*)?>($($argument),*),
+        }
+    };
+}
+
+/// # Many items
+///
+/// These share the items out among the workers, and have the guarantees of [`scope`](Self::scope).
+/// If the function panics, the items not yet begun are left, and the panic continues in the caller.
+impl<S: Shape> Executor<S> {
+    /// Calls `function` on each item, in no set order.
+    ///
+    /// ```
+    /// let pool = crewpool::fixed(2)?;
+    /// let mut prices = [100, 250, 40];
+    /// pool.for_each(&mut prices, |price| *price += *price / 10);
+    /// assert_eq!(prices, [110, 275, 44]);
+    /// # Ok::<(), crewpool::ConfigError>(())
+    /// ```
+    pub fn for_each<I>(&self, items: I, function: impl Fn(I::Item) + Sync)
+    where
+        I: IntoIterator<IntoIter: Send>,
+    {
+        let source = Source::new(&self.scheduler, items.into_iter());
+        self.in_lanes(&source, |recruit| {
+            with_batch_size!(size_of::<I::Item>(), source.drain(recruit, &function))
+        });
+    }
+
+    /// Collects `function` of each item, in the items' order, into a `Vec`, a `heapless::Vec` or any
+    /// other collection. The pool itself allocates nothing.
+    ///
+    /// ```
+    /// let pool = crewpool::fixed(2)?;
+    /// let squares: Vec<_> = pool.map(1..=4, |n| n * n);
+    /// assert_eq!(squares, [1, 4, 9, 16]);
+    /// # Ok::<(), crewpool::ConfigError>(())
+    /// ```
+    pub fn map<I, T, C>(&self, items: I, function: impl Fn(I::Item) -> T + Sync) -> C
+    where
+        I: IntoIterator<IntoIter: Send>,
+        C: Default + Extend<T> + Send,
+    {
+        let source = Source::new(&self.scheduler, items.into_iter());
+        let sink = Sink { collection: SpinMutex::new(C::default()), next: Word::zero() };
+        self.in_lanes(&source, |recruit| {
+            with_batch_size!(
+                size_of::<(I::Item, usize, T)>(),
+                source.drain_in_order::<T, C>(recruit, &function, &sink)
+            );
+        });
+        sink.collection.into_inner()
+    }
+
+    /// Sets each of `outputs` to `function` of the input at the same position. For cheap items this
+    /// is much faster than [`map`](Self::map), since each worker runs a plain loop over a slice.
+    ///
+    /// # Errors
+    ///
+    /// The slices differ in length. Then `function` is not called.
+    pub fn map_slice<T: Sync, U: Send>(
+        &self,
+        inputs: &[T],
+        outputs: &mut [U],
+        function: impl Fn(&T) -> U + Sync,
+    ) -> Result<(), LengthMismatch> {
+        if inputs.len() != outputs.len() {
+            return Err(LengthMismatch { inputs: inputs.len(), outputs: outputs.len() });
+        }
+        let chunk = inputs
+            .len()
+            .div_ceil(self.scheduler.max_workers().max(1) * BATCHES_PER_LANE * 4)
+            .max(1);
+        self.for_each(inputs.chunks(chunk).zip(outputs.chunks_mut(chunk)), |(inputs, outputs)| {
+            inputs.iter().zip(outputs).for_each(|(input, output)| *output = function(input));
+        });
+        Ok(())
+    }
+
+    /// Runs `lane` as a scoped job. Each lane may call its argument to start more.
+    fn in_lanes<I: Send>(&self, source: &Source<'_, S, I>, lane: impl Fn(&dyn Fn()) + Sync) {
+        let crew = Crew {
+            started: Word::zero(),
+            most: source.lanes,
+            lane: &|recruit| {
+                if let Err(panic) = contain(|| lane(recruit)) {
+                    source.abandon();
+                    panic.resume();
+                }
+            },
+        };
+        self.scope(|scope| crew.start(scope, Need::MustRun));
+    }
+}
+
+struct Crew<'a> {
+    started: Word,
+    most: usize,
+    lane: &'a (dyn Fn(&dyn Fn()) + Sync),
+}
+
+impl Crew<'_> {
+    fn start<'scope, S: Shape>(&'scope self, scope: &'scope Scope<'scope, '_, S>, need: Need) {
+        if self.started.fetch_add(1, Relaxed) < self.most {
+            // Each recruits two, so that a large pool is at work after a few steps.
+            scope.spawn_if(need, move || {
+                (self.lane)(&|| (0..2).for_each(|_| self.start(scope, Need::MayBeDropped)))
+            });
+        }
+    }
+}
+
+/// The items, which lanes take turns to draw from.
+///
+/// The iterator is user code and may be slow, so the turn is no lock of the pool's: a lane that finds
+/// it taken polls briefly and then sleeps.
+struct Source<'a, S: Shape, I> {
+    scheduler: &'a Scheduler<S>,
+    lanes: usize,
+    /// The items not yet drawn, and how many have been. Only ever tried.
+    items: SpinMutex<(Option<I>, usize)>,
+    sleepers: Word,
+    abandoned: Flag,
+}
+
+/// The results so far. Only the lane that has result number `next` touches the collection.
+struct Sink<C> {
+    collection: SpinMutex<C>,
+    next: Word,
+}
+
+impl<'a, S: Shape, I> Source<'a, S, I> {
+    fn new(scheduler: &'a Scheduler<S>, items: I) -> Self {
+        let lanes = scheduler.max_workers().max(1);
+        Self {
+            scheduler,
+            lanes,
+            items: SpinMutex::new((Some(items), 0)),
+            sleepers: Word::zero(),
+            abandoned: Flag::lowered(),
+        }
+    }
+
+    /// Waits until `attempt` gives a value, or another lane has panicked.
+    fn wait_for<T>(&self, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        let mut got = None;
+        let mut done = || {
+            self.abandoned.get() || {
+                got = attempt();
+                got.is_some()
+            }
+        };
+        if !done() && !self.scheduler.poller().finds(&mut done) {
+            self.sleepers.fetch_add(1, Relaxed);
+            // Pairs with the fence in `wake`: this sees the change, or that sees the sleeper.
+            fence(SeqCst);
+            self.scheduler.wait_until(Key::of(self), done);
+            self.sleepers.fetch_sub(1, Relaxed);
+        }
+        got
+    }
+
+    fn wake(&self) {
+        fence(SeqCst);
+        if self.sleepers.load(Relaxed) > 0 {
+            self.scheduler.wake(Key::of(self));
+        }
+    }
+
+    fn abandon(&self) {
+        self.abandoned.set(true);
+        self.wake();
+    }
+}
+
+/// What a lane learns when it draws a batch.
+struct Drawn {
+    /// The position of the batch's first item.
+    first: usize,
+    more: bool,
+}
+
+impl<S: Shape, I: Iterator> Source<'_, S, I> {
+    /// Fills the empty `batch` with up to `most` items.
+    fn draw<const N: usize>(&self, batch: &mut Vec<I::Item, N>, most: usize) -> Option<Drawn> {
+        let mut turn = self.wait_for(|| self.items.try_lock())?;
+        let (remaining, drawn) = &mut *turn;
+        // Taken out meanwhile, so that an iterator which panics or ends is not asked again.
+        if let Some(mut items) = remaining.take() {
+            let wanted = (items.size_hint().0 / (self.lanes * BATCHES_PER_LANE)).clamp(1, most);
+            batch.extend(items.by_ref().take(wanted));
+            *remaining = (batch.len() == wanted && items.size_hint().1 != Some(0)).then_some(items);
+        }
+        let result = Drawn { first: *drawn, more: remaining.is_some() };
+        *drawn = drawn.wrapping_add(batch.len());
+        drop(turn);
+        self.wake();
+        Some(result)
+    }
+
+    #[inline(never)]
+    fn drain<const N: usize>(&self, recruit: &dyn Fn(), function: &impl Fn(I::Item)) {
+        let mut recruit = Some(recruit);
+        let mut batch = Vec::<_, N>::new();
+        while let Some(Drawn { more, .. }) = self.draw(&mut batch, N) {
+            recruit.take().filter(|_| more).into_iter().for_each(|recruit| recruit());
+            batch.drain(..).for_each(function);
+            if !more {
+                break;
+            }
+        }
+    }
+
+    /// A lane works ahead while it has room for results, and so rarely waits for a slower one.
+    #[inline(never)]
+    fn drain_in_order<const N: usize, T, C: Extend<T>>(
+        &self,
+        recruit: &dyn Fn(),
+        function: &impl Fn(I::Item) -> T,
+        sink: &Sink<C>,
+    ) {
+        let mut recruit = Some(recruit);
+        let mut batch = Vec::<_, N>::new();
+        let mut results = Deque::<(usize, T), N>::new();
+        let mut more = true;
+        loop {
+            let works_ahead = more && results.len() <= N / 2;
+            if works_ahead {
+                let Some(drawn) = self.draw(&mut batch, N / 2) else { return };
+                more = drawn.more;
+                recruit.take().filter(|_| more).into_iter().for_each(|recruit| recruit());
+                results.extend(
+                    batch
+                        .drain(..)
+                        .enumerate()
+                        .map(|(offset, item)| (drawn.first.wrapping_add(offset), function(item))),
+                );
+            }
+            let Some(&(mut next, _)) = results.front() else { return };
+            // Acquire pairs with the Release below, after which the collection is free.
+            let my_turn =
+                || (sink.next.load(Acquire) == next).then(|| sink.collection.try_lock()).flatten();
+            let mut collection = match if works_ahead { my_turn() } else { self.wait_for(my_turn) }
+            {
+                Some(collection) => collection,
+                None if works_ahead => continue,
+                None => return,
+            };
+            collection.extend(core::iter::from_fn(|| {
+                let (_, result) = results.pop_front_if(|(position, _)| *position == next)?;
+                next = next.wrapping_add(1);
+                Some(result)
+            }));
+            drop(collection);
+            sink.next.store(next, Release);
+            self.wake();
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Submitters that wait for room.
+//!
+//! A submitter asks for its wake-up under the take lock, after a last look for room there, and is
+//! in line before it lets go of the state lock. A worker that makes room sees the request under the
+//! take lock and then takes the state lock, so it finds the submitter.
+//!
+//! One thread is woken at a time. When it leaves, with or without room, it wakes the next or renews
+//! the request.
+
+use core::pin::Pin;
+use core::task::Waker;
+use core::time::Duration;
+
+use super::admit::{Admission, Placement};
+use super::{Origin, Parts, Refusal, RunState, Scheduler, State, StoredJob, Taking};
+use crate::error::Reason;
+use crate::platform::{self, Platform};
+use crate::queue::Urgency;
+use crate::sync::{self, Key, Line, Poller, TaskWaiter, Wakeup};
+use crate::time::Instant;
+
+/// Waking a submitter for each job taken would cost more than most jobs. So on a queue at least this
+/// long, it first sleeps until half the queue is free, but no longer than [`NAP`].
+const LONG_QUEUE: usize = 64;
+const NAP: Duration = Duration::from_millis(1);
+
+impl<S: Parts> Taking<S> {
+    /// Notes that a job has left the queue, and says whether to wake a blocked submitter.
+    #[inline]
+    pub(super) fn made_room(&mut self) -> bool {
+        self.wake_blocked_after > 0 && {
+            self.wake_blocked_after -= 1;
+            self.wake_blocked_after == 0
+        }
+    }
+}
+
+impl<S: Parts> Scheduler<S> {
+    pub(super) fn block(
+        &self,
+        mut job: StoredJob<S>,
+        urgency: Urgency,
+        deadline: Instant,
+    ) -> Placement<S> {
+        let is_worker = self.current_slot().is_some();
+        let mut state = self.state.lock();
+        let mut naps = Self::POLLS && state.settings.queue_limit >= LONG_QUEUE;
+        let mut poller = if naps { Poller::new(false) } else { self.poller().brief() };
+        let mut has_slept = false;
+        let placement = loop {
+            job = match self.offer(&mut state, job, urgency) {
+                Err(Refusal { reason: Reason::Saturated, job }) => job,
+                placement => break placement,
+            };
+            if platform::has_passed::<S::Platform>(deadline) {
+                break Err(Refusal { reason: Reason::TimedOut, job });
+            }
+            if is_worker {
+                break Err(Refusal { reason: Reason::WouldDeadlock, job });
+            }
+            if poller.has_time() {
+                state.unlocked(|| poller.stand_back());
+                continue;
+            }
+            let (jobs, until) = match naps {
+                true => (state.settings.queue_limit / 2, deadline.min(S::Platform::now() + NAP)),
+                false => (1, deadline),
+            };
+            if self.request_wakeup(&mut state, jobs) {
+                sync::sleep(&mut state, Line::Blocked, Key(0), until, Poller::new(false));
+                has_slept = true;
+                naps = naps && !platform::has_passed::<S::Platform>(until);
+            }
+        };
+        let next = if has_slept { self.relay(&mut state) } else { Wakeup::NOBODY };
+        drop(state);
+        next.send();
+        placement
+    }
+
+    /// Asks for a blocked submitter to be woken once `jobs` more have been taken. Says `false`, and
+    /// asks nothing, if there is room now.
+    fn request_wakeup(&self, state: &mut State<S>, jobs: usize) -> bool {
+        let mut taking = self.taking.lock();
+        let full = !self.has_room(state);
+        if full {
+            let jobs = jobs.try_into().unwrap_or(u16::MAX);
+            taking.wake_blocked_after = match taking.wake_blocked_after {
+                0 => jobs,
+                requested => requested.min(jobs),
+            };
+        }
+        full
+    }
+
+    /// For a submitter that leaves the line, and may take a wake-up with it.
+    fn relay(&self, state: &mut State<S>) -> Wakeup<S::Platform> {
+        if state.lines.is_empty(Line::Blocked) {
+            return Wakeup::NOBODY;
+        }
+        let workers = self.workers();
+        let other_way_in = self.run_state() != RunState::Running
+            || workers < state.settings.max
+            || (Self::HANDS_OFF && self.taking.lock().active < workers);
+        if !other_way_in && self.request_wakeup(state, 1) {
+            Wakeup::NOBODY
+        } else {
+            self.claim_blocked(state)
+        }
+    }
+
+    /// The submitter that has waited longest for room.
+    pub(super) fn claim_blocked(&self, state: &mut State<S>) -> Wakeup<S::Platform> {
+        let Some((_, wakeup)) = state.lines.claim_first(Line::Blocked) else {
+            return Wakeup::NOBODY;
+        };
+        // A future may never be polled again, so the others cannot count on it to relay.
+        if !wakeup.is_for_thread() && !state.lines.is_empty(Line::Blocked) {
+            self.taking.lock().wake_blocked_after = 1;
+        }
+        wakeup
+    }
+
+    #[cold]
+    pub(super) fn wake_blocked(&self) {
+        let wakeup = self.claim_blocked(&mut self.state.lock());
+        wakeup.send();
+    }
+}
+
+/// A future's wait for room.
+pub struct RoomWaiter<'a, S: Parts> {
+    scheduler: &'a Scheduler<S>,
+    place: Pin<&'a TaskWaiter<'a, S::Platform, State<S>>>,
+    has_waited: bool,
+}
+
+impl<S: Parts> Scheduler<S> {
+    pub fn place_in_line(&self) -> TaskWaiter<'_, S::Platform, State<S>> {
+        TaskWaiter::new(&self.state)
+    }
+}
+
+impl<'a, S: Parts> RoomWaiter<'a, S> {
+    pub fn new(
+        scheduler: &'a Scheduler<S>,
+        place: Pin<&'a TaskWaiter<'a, S::Platform, State<S>>>,
+    ) -> Self {
+        Self { scheduler, place, has_waited: false }
+    }
+
+    /// Offers the job. After `Saturated`, `waker` is woken when it is worth offering again.
+    pub fn admit(&mut self, mut job: StoredJob<S>, urgency: Urgency, waker: Waker) -> Admission<S> {
+        let scheduler = self.scheduler;
+        if S::Platform::in_interrupt() {
+            return Err(scheduler.refuse(Reason::InInterrupt, job, Origin::User));
+        }
+        Scheduler::<S>::stamp(&mut job);
+        let mut state = scheduler.state.lock();
+        loop {
+            job = match scheduler.offer(&mut state, job, urgency) {
+                Err(Refusal { reason: Reason::Saturated, job }) => job,
+                placement => {
+                    drop(state);
+                    return scheduler.conclude(placement, Origin::User);
+                }
+            };
+            if scheduler.request_wakeup(&mut state, 1) {
+                let stale = self.place.join(&mut state, waker);
+                drop(state);
+                crate::panic::discard(stale);
+                self.has_waited = true;
+                return Err(Refusal { reason: Reason::Saturated, job });
+            }
+        }
+    }
+}
+
+impl<S: Parts> Drop for RoomWaiter<'_, S> {
+    fn drop(&mut self) {
+        if self.has_waited {
+            self.place.leave();
+            let next = self.scheduler.relay(&mut self.scheduler.state.lock());
+            next.send();
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Running one job: the hooks around it, the counters, and its outcome.
+
+use core::pin::{Pin, pin};
+use core::time::Duration;
+
+use super::{Parts, ResultRoom, RunState, Scheduler, State, StoredJob, Taking};
+use crate::config::Count;
+use crate::error::JoinError;
+use crate::handle::Runner;
+use crate::heap::{Rank, Slot};
+use crate::job::{Ending, Link, Output, Surroundings, Token};
+use crate::observe::{Event, Hooks, JobReport, Times};
+use crate::panic::{Panic, contain, discard};
+use crate::platform::{self, Platform};
+use crate::sync::{Flag, Key, Poller};
+use crate::time::{Instant, Span};
+
+/// Whether a worker's thread can still be trusted after a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Health {
+    Sound,
+    /// A hook panicked, or a job that nobody waits for.
+    Panicked,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Depth {
+    Outermost,
+    /// Inside another job, which waits for this one. The worker already counts as active.
+    Nested,
+}
+
+/// A finished job that the counters do not show yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Debt {
+    None,
+    Completed,
+    Panicked,
+}
+
+/// What a worker keeps on its own stack.
+pub(super) struct Worker<'a, S: Parts> {
+    pub slot: usize,
+    pub runner: Pin<&'a Runner<'a, S::Platform, ResultRoom<S>>>,
+    pub token: Token<'a>,
+    hooks: Option<&'static dyn Hooks>,
+    depth: Depth,
+    /// Paid under the take lock, which the worker takes for its next job anyway.
+    debt: Debt,
+    /// How long the last job waited and ran, if the pool keeps time.
+    spans: [Span; 2],
+    /// Whether polling has been paying off.
+    pub polls: bool,
+    pub poll_limit: Count,
+    /// When the present run of timers began. See `take_due_timer`.
+    pub timer_round: Option<Instant>,
+    /// Where the job just taken returns to, if it is periodic.
+    pub periodic: Option<(Slot, Rank)>,
+}
+
+impl<'a, S: Parts> Worker<'a, S> {
+    #[inline]
+    pub fn new(
+        pool: &'a Scheduler<S>,
+        state: &State<S>,
+        slot: usize,
+        runner: Pin<&'a Runner<'a, S::Platform, ResultRoom<S>>>,
+        depth: Depth,
+    ) -> Self {
+        Self {
+            slot,
+            runner,
+            token: Token { cancelled: runner.get_ref().cancelled(), pool },
+            hooks: state.hooks.get().copied(),
+            depth,
+            debt: Debt::None,
+            spans: [Span::ZERO; 2],
+            polls: true,
+            poll_limit: state.poll_limit,
+            timer_round: None,
+            periodic: None,
+        }
+    }
+
+    /// Tells a job's handle that it has been taken. The lock that it was taken under is still held.
+    #[inline]
+    pub fn begin(&self, job: &StoredJob<S>) {
+        if let Some(ticket) = Scheduler::<S>::ticket_of(job) {
+            self.runner.begin(ticket);
+        }
+    }
+
+    #[inline]
+    pub fn pay(&mut self, taking: &mut Taking<S>) {
+        let debt = core::mem::replace(&mut self.debt, Debt::None);
+        if debt != Debt::None {
+            taking.completed += 1;
+            if cfg!(feature = "std") && debt == Debt::Panicked {
+                taking.panicked += 1;
+            }
+            taking.active -= Count::from(self.depth == Depth::Outermost);
+            for (total, span) in taking.times.as_mut().iter_mut().zip(self.spans) {
+                *total = total.saturating_add(span.0);
+            }
+        }
+    }
+
+    /// Runs `body` between the hooks. It is told if the first one panicked.
+    #[inline]
+    pub fn observe(
+        &mut self,
+        submitted: Option<Instant>,
+        body: impl FnOnce(&Token<'_>, Result<(), Panic>) -> Ending,
+    ) -> (Ending, Health) {
+        let before = self.hooks.map_or(Ok(()), |hooks| contain(|| hooks.before_job(self.slot)));
+        let mut health = if before.is_ok() { Health::Sound } else { Health::Panicked };
+        let started = submitted.map(|submitted| (submitted, S::Platform::now()));
+        let ending = body(&self.token, before);
+        if let Some((submitted, started)) = started {
+            self.spans = [started.since(submitted), S::Platform::now().since(started)];
+        }
+        if let Some(hooks) = self.hooks.filter(|_| health == Health::Sound) {
+            let times = submitted
+                .map(|_| Times { waiting: self.spans[0].into(), running: self.spans[1].into() });
+            let report =
+                JobReport { worker: self.slot, failure: ending.result.as_ref().err(), times };
+            if let Err(panic) = contain(|| hooks.after_job(&report)) {
+                discard(panic);
+                health = Health::Panicked;
+            }
+        }
+        self.debt = Debt::Completed;
+        if health == Health::Panicked || ending.result.as_ref().is_err_and(JoinError::is_panic) {
+            self.debt = Debt::Panicked;
+            Event::Panicked(self.slot).report();
+        }
+        (ending, health)
+    }
+}
+
+impl<S: Parts> Scheduler<S> {
+    /// Runs a job that `me` has [begun](Worker::begin).
+    #[inline]
+    pub(super) fn run_job(&self, mut job: StoredJob<S>, me: &mut Worker<'_, S>) -> Health {
+        if Self::HAS_TIMERS
+            && let Some(place) = me.periodic.take()
+        {
+            return self.run_periodic(job, place, me);
+        }
+        let awaited = job.link() != Link::Nobody;
+        let mut output = Output::none();
+        let (ending, mut health) =
+            me.observe(job.submitted().copied(), |token, before| match before {
+                Ok(()) => job.call(token, &mut output),
+                Err(panic) => job.discard(JoinError::HookPanicked(panic)),
+            });
+        if awaited {
+            self.account(me);
+            self.publish(ending, &me.runner, &mut output);
+        } else if let Err(error) = ending.result {
+            if error.is_panic() {
+                health = Health::Panicked;
+            }
+            discard(error);
+        }
+        health
+    }
+
+    /// Counts a job before anyone learns that it has ended, so that whoever then asks sees it
+    /// counted, and whoever then submits finds this worker free.
+    pub(super) fn account(&self, me: &mut Worker<'_, S>) {
+        let mut state =
+            (Self::HANDS_OFF && me.depth == Depth::Outermost).then(|| self.state.lock());
+        let mut taking = self.taking.lock();
+        me.pay(&mut taking);
+        if let Some(seat) = state.as_mut().and_then(|state| state.seat(me.slot)) {
+            seat.free = !taking.detour;
+        }
+    }
+
+    /// Gives a job's outcome to its scope or its handle.
+    #[inline]
+    pub(super) fn publish(
+        &self,
+        ending: Ending,
+        runner: &Runner<'_, S::Platform, ResultRoom<S>>,
+        output: &mut Output<ResultRoom<S>>,
+    ) {
+        if let Some(member) = ending.member {
+            member.count_out(ending.result).into_iter().for_each(|key| self.wake(key));
+        } else if self.cells().is_some() {
+            self.deliver(runner.finish(ending.result, output));
+        }
+    }
+
+    /// Drops a scoped job that the pool has refused.
+    pub fn drop_scoped(&self, job: StoredJob<S>) {
+        self.publish(job.discard(JoinError::Discarded), &Runner::new(None), &mut Output::none());
+    }
+
+    /// Runs a job that no worker has, without hooks or counters. A panic that nobody else waits for
+    /// continues in the caller.
+    pub fn run_on_caller(&self, job: StoredJob<S>) {
+        let runner = pin!(Runner::new(self.cells()));
+        let runner = runner.as_ref();
+        let awaited = job.link() != Link::Nobody;
+        if let Some(ticket) = Self::ticket_of(&job) {
+            runner.begin(ticket);
+        }
+        let mut output = Output::none();
+        match job.call(&Token { cancelled: runner.cancelled(), pool: self }, &mut output) {
+            ending if awaited => self.publish(ending, &runner, &mut output),
+            Ending { result: Err(JoinError::Panicked(panic)), .. } => panic.resume(),
+            _ => {}
+        }
+    }
+}
+
+impl<S: Parts> Surroundings for Scheduler<S> {
+    fn is_stopping(&self) -> bool {
+        self.run_state() >= RunState::Stop
+    }
+
+    fn now(&self) -> Instant {
+        S::Platform::now()
+    }
+
+    fn sleep(&self, cancelled: &Flag, duration: Duration) {
+        let deadline = platform::deadline::<S::Platform>(duration);
+        if Self::may_block().is_ok() {
+            let mut state = self.state.lock();
+            while !cancelled.get()
+                && !self.is_stopping()
+                && self.watch(&mut state, Key::of(cancelled), deadline, Poller::new(false)).is_ok()
+            {
+            }
+        }
+    }
+}

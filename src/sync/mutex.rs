@@ -1,0 +1,97 @@
+//! Data behind a platform's [`Lock`].
+//!
+//! A critical section does not detect misuse, so the crate keeps two rules: guards are dropped in
+//! reverse order, and no mutex is locked twice. The second follows from running no user code under
+//! a lock, and from the order in `scheduler`.
+
+#![allow(unsafe_code, reason = "turns a raw lock into exclusive access")]
+
+use core::cell::UnsafeCell;
+use core::marker::PhantomData;
+use core::ops::{Deref, DerefMut};
+
+use crate::platform::{Lock, Platform};
+
+/// A `T` that one thread at a time may use.
+#[repr(C)]
+pub struct Mutex<P: Platform, T> {
+    lock: P::Lock,
+    data: UnsafeCell<T>,
+}
+
+// SAFETY: the lock hands the data to one thread at a time.
+unsafe impl<P: Platform, T: Send> Sync for Mutex<P, T> {}
+
+impl<P: Platform, T> Mutex<P, T> {
+    pub const fn new(data: T) -> Self {
+        Self { lock: P::Lock::UNLOCKED, data: UnsafeCell::new(data) }
+    }
+
+    #[inline]
+    pub fn lock(&self) -> Guard<'_, P, T> {
+        Guard {
+            mutex: self,
+            // SAFETY: by the two rules above.
+            restore: unsafe { self.lock.lock() },
+            on_this_thread: PhantomData,
+        }
+    }
+}
+
+/// Access to the data of a locked [`Mutex`].
+pub struct Guard<'a, P: Platform, T> {
+    mutex: &'a Mutex<P, T>,
+    restore: <P::Lock as Lock>::Restore,
+    on_this_thread: PhantomData<*mut T>,
+}
+
+impl<'a, P: Platform, T> Guard<'a, P, T> {
+    /// Releases the lock, which must be the only one held, for the length of `action`.
+    #[inline]
+    pub fn unlocked<R>(&mut self, action: impl FnOnce() -> R) -> R {
+        struct Relock<'g, 'a, P: Platform, T>(&'g mut Guard<'a, P, T>);
+
+        impl<P: Platform, T> Drop for Relock<'_, '_, P, T> {
+            #[inline]
+            fn drop(&mut self) {
+                // SAFETY: the lock was released just below, and the guard will release it again.
+                self.0.restore = unsafe { self.0.mutex.lock.lock() };
+            }
+        }
+
+        // SAFETY: the guard holds the lock, and stays borrowed until `Relock` has it back.
+        unsafe { self.mutex.lock.unlock(self.restore) };
+        let _relock = Relock(self);
+        action()
+    }
+
+    pub fn mutex(&self) -> &'a Mutex<P, T> {
+        self.mutex
+    }
+}
+
+impl<P: Platform, T> Deref for Guard<'_, P, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the guard holds the lock.
+        unsafe { &*self.mutex.data.get() }
+    }
+}
+
+impl<P: Platform, T> DerefMut for Guard<'_, P, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the guard holds the lock, and is borrowed exclusively.
+        unsafe { &mut *self.mutex.data.get() }
+    }
+}
+
+impl<P: Platform, T> Drop for Guard<'_, P, T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the guard holds the lock, and guards are dropped in reverse order.
+        unsafe { self.mutex.lock.unlock(self.restore) }
+    }
+}
