@@ -6,6 +6,7 @@
 #![allow(unsafe_code, reason = "soundness rests on the contract that a port signs here")]
 
 mod clock;
+pub mod conformance;
 mod entry;
 mod lock;
 mod scale;
