@@ -2,12 +2,12 @@
 
 use core::time::Duration;
 
-use crewpool::platform::{Lock, Platform, Wake};
+use crewpool::platform::{Lock, Platform, Wake, conformance::Suite};
 use crewpool_freertos::{InterruptMask, Signal};
 use firmware::{rtos, timer};
 use portable_atomic::{AtomicPtr, Ordering::SeqCst};
 
-use crate::support::{ABOVE, Kernel, LONG, millis, timed};
+use crate::support::{ABOVE, BELOW, Kernel, LONG, millis, timed};
 
 static SLEEPER: AtomicPtr<Signal> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -27,6 +27,14 @@ fn wake_sleeper() -> bool {
 }
 
 tests! {
+    fn the_port_conforms_with_workers_of_any_priority() {
+        static SUITE: Suite<Kernel> = Suite::new();
+        let sleep = |time: Duration| rtos::vTaskDelay(time.as_nanos().div_ceil(1_000_000) as _);
+        for priority in [BELOW, rtos::MAIN_PRIORITY, ABOVE] {
+            assert_eq!(SUITE.run(Kernel::new().priority(priority), sleep), Ok(()));
+        }
+    }
+
     fn waits_round_up_to_ticks() {
         for (nanos, ticks) in [(0, 0), (1, 1), (1_000_000, 1), (1_000_001, 2), (6_000_000_001, 6_001)] {
             let deadline = || Kernel::now() + Duration::from_nanos(nanos);
