@@ -1,0 +1,97 @@
+//! Clocks, counters and stand-ins for work, the same for every contender.
+
+use std::hint::{black_box, spin_loop};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::CachePadded;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::time::{ClockId, clock_gettime};
+
+pub type Counter = CachePadded<AtomicU64>;
+
+pub fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+/// The time that `work` takes, divided by `count`.
+pub fn nanos_each(count: u64, work: impl FnOnce()) -> f64 {
+    let began = Instant::now();
+    work();
+    began.elapsed().as_nanos() as f64 / count as f64
+}
+
+/// Polls, and gives the CPU away between looks once it is clear that the answer is not near.
+pub fn until(done: impl Fn() -> bool) {
+    static SPINS: LazyLock<u32> = LazyLock::new(|| if cpus() > 1 { 200 } else { 0 });
+    let mut looks = 0;
+    while !done() {
+        looks += 1;
+        if looks < *SPINS { spin_loop() } else { std::thread::yield_now() }
+    }
+}
+
+pub fn cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+static TALLIES: Mutex<Vec<&'static Counter>> = Mutex::new(Vec::new());
+
+/// Counts a job on its thread's own counter, so that counting is not what gets measured.
+pub fn tally() {
+    thread_local! {
+        static MINE: &'static Counter = {
+            let mine = leak(Counter::default());
+            TALLIES.lock().unwrap().push(mine);
+            mine
+        };
+    }
+    MINE.with(|mine| mine.store(mine.load(Relaxed) + 1, Release));
+}
+
+/// The time from calling `submit` until `jobs` jobs have called [`tally`], for each job.
+pub fn nanos_per_job(jobs: u64, submit: impl FnOnce()) -> f64 {
+    let total = || TALLIES.lock().unwrap().iter().map(|tally| tally.load(Acquire)).sum::<u64>();
+    let goal = total() + jobs;
+    nanos_each(jobs, || {
+        submit();
+        // Sleeping leaves every CPU to the workers while much is left.
+        while let left @ 1.. = goal - total() {
+            if left > 64 { std::thread::sleep(Duration::from_micros(10)) } else { std::thread::yield_now() }
+        }
+    })
+}
+
+/// A fixed amount of computing, which takes longer if the CPU is shared.
+#[derive(Clone, Copy)]
+pub struct Work(u64);
+
+impl Work {
+    pub fn micros(micros: f64) -> Self {
+        static NANOS_PER_STEP: LazyLock<f64> = LazyLock::new(|| {
+            let trials = (0..50).map(|_| nanos_each(100_000, || _ = Work(100_000).run()));
+            trials.fold(f64::MAX, f64::min)
+        });
+        Self((micros * 1000.0 / *NANOS_PER_STEP) as u64)
+    }
+
+    #[inline(never)]
+    pub fn run(self) -> u64 {
+        black_box((0..black_box(self.0)).fold(1, |state: u64, step| (state ^ state >> 7).wrapping_mul(step | 1)))
+    }
+}
+
+pub fn cpu_time() -> Duration {
+    clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).expect("the process's CPU clock").into()
+}
+
+/// How often the process's threads have gone to sleep.
+pub fn sleeps() -> f64 {
+    getrusage(UsageWho::RUSAGE_SELF).expect("resource usage").voluntary_context_switches() as f64
+}
+
+pub fn peak_kibibytes() -> f64 {
+    getrusage(UsageWho::RUSAGE_SELF).expect("resource usage").max_rss() as f64
+}
