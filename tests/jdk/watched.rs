@@ -111,6 +111,7 @@ unsafe impl Platform for Watched {
     type Thread = <Std as Platform>::Thread;
     type Signal = Signal;
 
+    #[allow(clippy::declare_interior_mutable_const, reason = "an initialiser")]
     const VACANT: Self::Thread = Std::VACANT;
 
     unsafe fn spawn(&self, thread: &Self::Thread, entry: Entry) -> Result<(), SpawnError> {
