@@ -85,17 +85,24 @@ uint64_t crewpool_freertos_now(void)
     return ((uint32_t)time.xOverflowCount * ticks_per_wrap + time.xTimeOnEntering) * TICK_NANOS;
 }
 
-/* The fewest ticks that last `nanos`, up to half the counter's range. It finds them bit by bit,
- * since a 64-bit division would add a kilobyte of flash. */
+/* The fewest ticks that last `nanos`, which is not zero, up to half the counter's range. */
 static TickType_t ticks_covering(uint64_t nanos)
 {
-    uint32_t too_few = 0;
-    for (uint32_t bit = (uint32_t)portMAX_DELAY / 4 + 1; bit != 0; bit >>= 1) {
-        if ((uint64_t)(too_few | bit) * TICK_NANOS < nanos) {
-            too_few |= bit;
-        }
+    const uint32_t most = portMAX_DELAY / 2;
+    if (nanos >= (uint64_t)most * TICK_NANOS) {
+        return most;
     }
-    return (TickType_t)(too_few + 1);
+    /* A 64-bit division would add a kilobyte of flash. So take the whole ticks out of the upper
+     * word, and put the rest of it back, until the lower word holds all. */
+    const uint32_t ticks_per_upper = UINT32_MAX / TICK_NANOS;
+    const uint32_t rest_per_upper = UINT32_MAX % TICK_NANOS + 1;
+    uint32_t ticks = 1;
+    nanos -= 1;
+    for (uint32_t upper; (upper = nanos >> 32) != 0;) {
+        ticks += upper * ticks_per_upper;
+        nanos = (uint64_t)upper * rest_per_upper + (uint32_t)nanos;
+    }
+    return ticks + (uint32_t)nanos / TICK_NANOS;
 }
 
 /* ---- Sleeping and waking ---- */

@@ -1,6 +1,6 @@
 //! Counts the instructions that a job costs on Cortex-M3, beside a hand-written pool.
 //!
-//! Prints one `name value` line for each figure. Run it with `SHIFT=7`.
+//! Prints one `name value` line for each figure. Run it with `SHIFT=10`.
 
 #![no_std]
 #![no_main]
@@ -8,6 +8,7 @@
 mod by_hand;
 mod stopwatch;
 
+use core::arch::asm;
 use core::hint::black_box;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -67,11 +68,9 @@ fn report(name: &str, submit: impl Fn(Payload) -> bool) {
 }
 
 macro_rules! report_pool {
-    ($name:literal, $queue:ident, $execute:ident) => {{
+    ($name:literal, $queue:ident, $execute:ident, $config:expr) => {{
         static POOL: Pool<FreeRtos<1024>, 1, $queue<QUEUE, 2>> = Pool::new();
-        assert!(
-            POOL.start(Config::new().platform(FreeRtos::new().priority(WORKER_PRIORITY))).is_ok()
-        );
+        assert!(POOL.start($config.platform(FreeRtos::new().priority(WORKER_PRIORITY))).is_ok());
         assert!(POOL.execute(|| ()).is_ok());
         report($name, |payload| POOL.$execute(move || work(payload)).is_ok());
     }};
@@ -79,12 +78,16 @@ macro_rules! report_pool {
 
 /// Checks both instruments against code of a known length.
 fn calibrate() {
-    // SAFETY: these only pass time, and restore the mask that they found clear.
-    let (empty, nops) = (|| (), || unsafe { core::arch::asm!(".rept 200", "nop", ".endr") });
-    let masked_nops = || cortex_m::interrupt::free(|_| nops());
-    assert_eq!(stopwatch::count(&nops) - stopwatch::count(&empty), 200, "run this with SHIFT=7");
-    assert!(stopwatch::longest_mask(&nops) <= 2);
-    assert!((200..=206).contains(&stopwatch::longest_mask(&masked_nops)));
+    // SAFETY: these only pass time, and leave interrupts enabled as they found them.
+    let (nops, masked_nops) = unsafe {
+        (
+            || asm!(".rept 200", "nop", ".endr"),
+            || asm!("cpsid i", ".rept 199", "nop", ".endr", "cpsie i"),
+        )
+    };
+    assert_eq!(stopwatch::count(&nops) - stopwatch::count(&|| ()), 200, "run this with SHIFT=10");
+    assert_eq!(stopwatch::longest_mask(&nops), 0);
+    assert_eq!(stopwatch::longest_mask(&masked_nops), 200);
 }
 
 fn measure() {
@@ -98,8 +101,9 @@ fn measure() {
         };
         rtos::alongside(WORKER_PRIORITY, || queue.serve(), submit);
     });
-    report_pool!("fifo", Fifo, execute);
-    report_pool!("interrupt", Fifo, execute_from_interrupt);
-    report_pool!("lifo", Lifo, execute);
-    report_pool!("priority", Priority, execute);
+    report_pool!("fifo", Fifo, execute, Config::new());
+    report_pool!("interrupt", Fifo, execute_from_interrupt, Config::new());
+    report_pool!("keepalive", Fifo, execute, Config::new().core_timeout(true));
+    report_pool!("lifo", Lifo, execute, Config::new());
+    report_pool!("priority", Priority, execute, Config::new());
 }

@@ -1,6 +1,6 @@
-//! Counting instructions with the MPS2 board's timers, under `-icount shift=7`.
+//! Counting instructions with the MPS2 board's timers, under `-icount shift=10`.
 //!
-//! An instruction then takes 128 ns and a timer's cycle 40, so single instructions can be told apart.
+//! An instruction then takes 1,024 ns and a timer's cycle 40, so single instructions can be told apart.
 
 use core::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -12,7 +12,7 @@ const RELOAD: *mut u32 = 0x4000_1008 as _;
 const SYSTICK_CONTROL: *mut u32 = 0xe000_e010_usize as _;
 
 const CYCLE_NANOS: u32 = 40;
-const INSTRUCTION_NANOS: u32 = 128;
+const INSTRUCTION_NANOS: u32 = 1_024;
 
 /// Starts the stopwatch, and stops the kernel's tick so that it is not counted.
 pub fn start() {
@@ -27,6 +27,10 @@ pub fn start() {
 fn cycles() -> u32 {
     // SAFETY: reading the timer has no effect. It counts down.
     !unsafe { VALUE.read_volatile() }
+}
+
+fn to_cycles(instructions: u32) -> u32 {
+    instructions * INSTRUCTION_NANOS / CYCLE_NANOS
 }
 
 fn to_instructions(cycles: u32) -> u32 {
@@ -46,22 +50,21 @@ pub fn count(action: &dyn Fn()) -> u32 {
 /// It repeats `action`, each time with the interrupt due a little later, so that
 /// the interrupt falls on every instruction in turn.
 pub fn longest_mask(action: &dyn Fn()) -> u32 {
-    /// Enough for the timer to start before it is due, and not to fire again before it is stopped.
-    const LEAD: u32 = 1_000;
+    /// Instructions before the action: enough for the interrupt to be over before it is due again.
+    const LEAD: u32 = 200;
     static ARRIVED: AtomicU32 = AtomicU32::new(0);
 
-    let length = count(action) * INSTRUCTION_NANOS / CYCLE_NANOS;
     let (mut least, mut most) = (u32::MAX, 0);
     // The first few land before the action, and give the delay with nothing masked.
-    for due in (LEAD - 100..LEAD + length + 100).step_by((INSTRUCTION_NANOS / CYCLE_NANOS) as usize)
-    {
+    for instruction in LEAD - 30..LEAD + count(action) + 30 {
+        let due = to_cycles(instruction) + to_cycles(1) / 2;
         ARRIVED.store(0, SeqCst);
         timer::start(due, timer::KERNEL_AWARE, || {
             ARRIVED.store(cycles(), SeqCst);
             timer::stop();
         });
         let started = cycles();
-        while cycles() - started < LEAD {}
+        while cycles() - started < to_cycles(LEAD) {}
         action();
         while ARRIVED.load(SeqCst) == 0 {}
         let delay = ARRIVED.load(SeqCst) - started - due;
