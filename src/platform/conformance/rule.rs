@@ -8,7 +8,7 @@ use core::fmt;
 pub enum Rule {
     /// `spawn` runs the entry on another thread.
     Spawn,
-    /// `current_thread` lies within a worker's own slot, and outside the slots for other threads.
+    /// `current_thread` is one address: in its own slot for a worker, and in no slot for others.
     Identity,
     /// `in_interrupt` is false on an ordinary thread.
     NotInterrupt,
@@ -47,7 +47,7 @@ impl Rule {
     pub const fn text(self) -> &'static str {
         match self {
             Self::Spawn => "`spawn` must run the entry on another thread",
-            Self::Identity => "`current_thread` must lie in a slot only on that slot's thread",
+            Self::Identity => "`current_thread` must be one address, in a slot only for its worker",
             Self::NotInterrupt => "`in_interrupt` must be false on an ordinary thread",
             Self::MonotonicClock => "`now` must never go back",
             Self::ClockRate => "`now` must count nanoseconds of real time",

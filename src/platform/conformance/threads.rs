@@ -16,7 +16,9 @@ pub fn runs_beside_caller<P: Platform>(stage: &Stage<P>) -> bool {
 
 pub fn knows_lead_from_caller<P: Platform>(stage: &Stage<P>) -> bool {
     let caller = stage.caller.load(SeqCst);
+    let deeper_in_the_stack: fn() -> *const () = black_box(|| black_box(P::current_thread()));
     stage.holds(LEAD, P::current_thread())
+        && P::current_thread() == deeper_in_the_stack()
         && !stage.holds(LEAD, caller)
         && !stage.holds(PARTNER, caller)
 }
