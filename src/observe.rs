@@ -119,6 +119,8 @@ pub enum Event {
 }
 
 impl Event {
+    pub const ENABLED: bool = cfg!(any(feature = "tracing", feature = "defmt"));
+
     /// A subscriber is user code, so no lock may be held.
     #[inline]
     pub fn report(self) {

@@ -214,4 +214,8 @@ unsafe impl Platform for Std {
     fn cpus() -> Option<NonZeroUsize> {
         thread::available_parallelism().ok()
     }
+
+    fn yield_now() {
+        thread::yield_now();
+    }
 }

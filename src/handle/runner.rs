@@ -13,7 +13,6 @@ use core::ptr::NonNull;
 use super::cell::{Cells, Notice, Phase};
 use crate::error::JoinError;
 use crate::job::{Output, Room, Ticket};
-use crate::panic::discard;
 use crate::platform::Platform;
 use crate::sync::{Flag, Key};
 
@@ -85,25 +84,34 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
         }
     }
 
-    /// Gives the job's outcome to its handle. If the job was cancelled or its handle is gone, the
-    /// outcome is dropped here and `output` keeps its value.
+    /// Moves the job's outcome to its handle, or says `None` if the handle is gone. Then, and if the
+    /// job was cancelled, `result` and `output` keep their values.
     #[inline]
-    pub fn finish(&self, result: Result<(), JoinError>, output: &mut Output<V>) -> Notice {
-        let mut result = Some(result);
-        let notice = self.leave(|cells, cell, state| {
-            match result.take_if(|_| matches!(state.phase, Phase::Running)) {
-                Some(Ok(())) => cells.settle(cell, state, Phase::Done(output.take())),
-                Some(Err(error)) => cells.settle(cell, state, Phase::Failed(error)),
-                None => Cells::notice(cell, state),
+    pub fn finish(
+        &self,
+        result: &mut Result<(), JoinError>,
+        output: &mut Output<V>,
+    ) -> Option<Notice> {
+        self.leave(|cells, cell, state| {
+            if !matches!(state.phase, Phase::Running) {
+                return Cells::notice(cell, state);
             }
-        });
-        discard(result);
-        notice.unwrap_or(Notice::NOBODY)
+            let outcome = match core::mem::replace(result, Ok(())) {
+                Ok(()) => Phase::Done(output.take()),
+                Err(error) => Phase::Failed(error),
+            };
+            cells.settle(cell, state, outcome)
+        })
     }
 
     /// Marks a periodic job that was not cancelled as waiting again.
-    pub fn rewind(&self) {
-        self.leave(|_, _, state| state.phase = Phase::Waiting);
+    pub fn rewind(&self) -> Notice {
+        let rewound = self.leave(|_, cell, state| {
+            state.phase = Phase::Waiting;
+            // A worker that joins it may have to make the next run itself.
+            Notice { task: None, ..Cells::notice(cell, state) }
+        });
+        rewound.unwrap_or(Notice::NOBODY)
     }
 
     /// Ends the present run, and passes its cell to `conclude` if the handle still has it.

@@ -38,15 +38,18 @@ impl Latch {
         }
     }
 
-    /// Counts a job in. Returns the key to wake once it is queued, if the owner may be asleep.
     #[inline]
-    pub fn count_in(&self) -> Option<Key> {
+    pub fn count_in(&self) {
         // Relaxed: the job that calls this is counted out later, on the same thread.
-        if self.spawned.fetch_add(JOB, Relaxed) & CLOSED == 0 {
-            return None;
+        if self.spawned.fetch_add(JOB, Relaxed) & CLOSED != 0 {
+            self.balance.fetch_add(JOB, Relaxed);
         }
-        self.balance.fetch_add(JOB, Relaxed);
-        Some(Key::of(self))
+    }
+
+    /// Whether the owner may be waiting. It closes the latch before it takes the state lock, so
+    /// whoever has held that lock since sees it closed.
+    pub fn is_closed(&self) -> bool {
+        self.spawned.load(Relaxed) & CLOSED != 0
     }
 
     /// Called once, by the owner, before it asks [`is_done`](Self::is_done).

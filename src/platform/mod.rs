@@ -87,7 +87,8 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     /// # Safety
     ///
     /// The caller is the thread in `thread`, holds no lock, and on success returns from
-    /// [`Entry::run`] at once.
+    /// [`Entry::run`] at once. The `spawn` of the caller may not have returned yet, and the new thread
+    /// may be replaced or reaped before this returns: a port that has this needs a lock in the slot.
     unsafe fn replace(&self, thread: &Self::Thread, entry: Entry) -> Result<(), SpawnError> {
         let _ = (thread, entry);
         Err(SpawnError)
@@ -140,6 +141,10 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     fn cpus() -> Option<NonZeroUsize> {
         None
     }
+
+    /// Lets another runnable thread have the CPU. A thread that polls calls this, since the one that
+    /// it waits for may be queued behind it.
+    fn yield_now() {}
 }
 
 /// Why [`Platform::wait`] returned.

@@ -18,6 +18,14 @@ pub trait Traits {
     const POLLS: bool;
     /// Bytes of a stack that a batch of items may take.
     const BATCH_BYTES: usize;
+
+    /// Asks for the cache line at `address`, which may be any address, ahead of reading it.
+    #[inline]
+    fn prefetch(_address: *const u8) {}
+
+    /// As `prefetch`, ahead of writing.
+    #[inline]
+    fn prefetch_to_write(_address: *const u8) {}
 }
 
 /// A microcontroller: no padding, no polling, little use of the stack and no handles by default.
@@ -52,4 +60,22 @@ impl Traits for Hosted {
     type AllButAWord = [u8; align_of::<CacheLine>() - size_of::<usize>()];
     const POLLS: bool = true;
     const BATCH_BYTES: usize = 8192;
+
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    #[inline]
+    fn prefetch(address: *const u8) {
+        // SAFETY: a prefetch changes nothing that a program can see, and never faults.
+        unsafe {
+            core::arch::asm!("prefetcht0 [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags))
+        }
+    }
+
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    #[inline]
+    fn prefetch_to_write(address: *const u8) {
+        // SAFETY: as above.
+        unsafe {
+            core::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags))
+        }
+    }
 }

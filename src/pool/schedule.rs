@@ -82,7 +82,7 @@ impl<S: Shape> Executor<S> {
         require_timers::<S>();
         if when.rhythm.period == Span::ZERO {
             return Err(Rejected::new(
-                self.scheduler.refuse(Reason::ZeroPeriod, (), Origin::User).reason,
+                self.scheduler.refuse(Reason::ZeroPeriod, Origin::User),
                 job,
             ));
         }

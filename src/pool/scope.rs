@@ -9,6 +9,7 @@ use super::{Executor, Shape};
 use crate::job::{Job, Latch, RawJob};
 use crate::panic::{contain, discard};
 use crate::scheduler::{Origin, Patience, Scheduler, Terms};
+use crate::sync::Key;
 
 /// Spawns jobs that may borrow anything that outlives it. See [`Executor::scope`].
 pub struct Scope<'scope, 'env: 'scope, S: Shape> {
@@ -90,7 +91,7 @@ impl<'scope, S: Shape> Scope<'scope, '_, S> {
 
     #[inline]
     pub(super) fn spawn_if<J: Job<Output = ()> + 'scope>(&'scope self, need: Need, job: J) {
-        let owner = self.latch.count_in();
+        self.latch.count_in();
         // SAFETY: the job was just counted. `scope` does not return, even by a panic, before the latch
         // is done, and all that lives for `'scope` outlives that.
         let job = unsafe { RawJob::scoped(job, &self.latch) };
@@ -99,10 +100,10 @@ impl<'scope, S: Shape> Scope<'scope, '_, S> {
             Err(refusal) if need == Need::MustRun => self.scheduler.run_on_caller(refusal.job),
             Err(refusal) => self.scheduler.drop_scoped(refusal.job),
             // The owner may be the only worker that is free to run it.
-            Ok(()) => owner
-                .filter(|_| self.owner_is_worker)
-                .into_iter()
-                .for_each(|key| self.scheduler.wake(key)),
+            Ok(()) if self.owner_is_worker && self.latch.is_closed() => {
+                self.scheduler.wake(Key::of(&self.latch))
+            }
+            Ok(()) => {}
         }
     }
 }

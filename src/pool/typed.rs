@@ -26,7 +26,7 @@ impl Reservation {
             let ticket = scheduler.cells().and_then(|cells| cells.reserve());
             Ok(Self(lease, ticket.ok_or(Scheduler::<S>::NO_HANDLE)?))
         });
-        reserved.map_err(|reason| scheduler.refuse(reason, (), Origin::User).reason)
+        reserved.map_err(|reason| scheduler.refuse(reason, Origin::User))
     }
 }
 

@@ -17,12 +17,12 @@ use heapless::spsc::{Consumer, Producer, Queue};
 
 use super::{Storage, Urgency};
 use crate::platform::{Platform, Traits};
-use crate::sync::{Flag, Maybe, Padded, Word};
+use crate::sync::{Maybe, Padded, Word};
 
 /// The cells, and what each end tells the other.
 #[repr(C)]
 pub struct Ring<P: Platform, T, const N: usize> {
-    pushed: Padded<P, Pushed>,
+    pushed: Padded<P, Word>,
     popped: Padded<P, Word>,
     /// Ends a cache line between the ring's two indices, so that each end keeps its own.
     offset: MaybeUninit<<P::Scale as Traits>::AllButAWord>,
@@ -30,10 +30,16 @@ pub struct Ring<P: Platform, T, const N: usize> {
     cells: UnsafeCell<ManuallyDrop<Queue<T, N>>>,
 }
 
-struct Pushed {
-    count: Word,
-    has_spare: Flag,
-}
+/// Both counts go up in twos. The low bit of `pushed` says that there is a spare, so that moving it
+/// into the ring is one store, and the queue never looks empty on the way.
+const ITEM: usize = 2;
+const SPARE: usize = 1;
+
+/// How many cells ahead each end asks for the cache line that it will need.
+const LOOKAHEAD: usize = 12;
+
+/// A front that has fewer items than this to go on is close enough to disturb the back.
+const CLOSE_BEHIND: usize = 128;
 
 // SAFETY: items are moved between threads but never shared, and the counts keep the ends apart.
 unsafe impl<P: Platform, T: Send, const N: usize> Sync for Ring<P, T, N> {}
@@ -49,6 +55,8 @@ pub struct Front<T: 'static> {
     consumer: Option<Consumer<'static, T>>,
     /// A lower bound on the items in the ring.
     ready: usize,
+    /// Whether the last look at `pushed` found a stream of items, but only a few.
+    trailing: bool,
 }
 
 impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
@@ -60,12 +68,22 @@ impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
         // SAFETY: `open` comes before any push, and there is room.
         unsafe { back.producer.as_mut().unwrap_unchecked().enqueue_unchecked(item) };
         // Release pairs with the Acquire in `pop_front`, and publishes the item.
-        self.pushed.count.store(self.pushed.count.load(Relaxed).wrapping_add(1), Release);
+        let pushed = (self.pushed.load(Relaxed) & !SPARE).wrapping_add(ITEM);
+        self.pushed.store(pushed, Release);
+        if back.len + LOOKAHEAD < N {
+            P::Scale::prefetch_to_write(self.cell(pushed / ITEM + LOOKAHEAD));
+        }
+    }
+
+    /// Where the item with this number probably is. A wrong guess only wastes a prefetch.
+    #[inline]
+    fn cell(&self, number: usize) -> *const u8 {
+        self.cells.get().cast::<usize>().wrapping_add(2).cast::<T>().wrapping_add(number % N).cast()
     }
 
     fn take_spare(&self, back: &mut Back<T>) -> Option<T> {
         let spare = back.spare.take()?;
-        self.pushed.has_spare.set(false);
+        self.pushed.store(self.pushed.load(Relaxed) & !SPARE, Release);
         Some(spare)
     }
 
@@ -109,7 +127,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
     type Back = Back<T>;
     type Front = Front<T>;
     const EMPTY: Self = Self {
-        pushed: Padded::new(Pushed { count: Word::zero(), has_spare: Flag::lowered() }),
+        pushed: Padded::new(Word::zero()),
         popped: Padded::new(Word::zero()),
         offset: MaybeUninit::uninit(),
         // SAFETY: an empty ring is two zero indices and uninitialised cells. `Queue::new` gives the
@@ -117,7 +135,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
         cells: unsafe { core::mem::zeroed() },
     };
     const BACK: Back<T> = Back { producer: None, len: 0, spare: Maybe::None };
-    const FRONT: Front<T> = Front { consumer: None, ready: 0 };
+    const FRONT: Front<T> = Front { consumer: None, ready: 0, trailing: false };
     const TWO_ENDED: bool = true;
 
     fn open(&'static self, back: &mut Back<T>, front: &mut Front<T>) {
@@ -126,15 +144,15 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
 
     #[inline]
     fn seems_empty(&self) -> bool {
-        self.pushed.count.load(Relaxed) == self.popped.load(Relaxed) && !self.pushed.has_spare.get()
+        self.pushed.load(Relaxed) == self.popped.load(Relaxed)
     }
 
     fn len(&self, back: &mut Back<T>) -> usize {
         // Acquire pairs with the Release in `pop_front`: the cells that it counts have been read.
-        let in_ring = self.pushed.count.load(Relaxed).wrapping_sub(self.popped.load(Acquire));
+        let in_ring = self.pushed.load(Relaxed).wrapping_sub(self.popped.load(Acquire)) / ITEM;
         back.len = in_ring + usize::from(back.spare.get().is_some());
         if in_ring < N - 1
-            && let Some(spare) = self.take_spare(back)
+            && let Some(spare) = back.spare.take()
         {
             // SAFETY: as just checked.
             unsafe { self.enqueue(back, spare) };
@@ -156,7 +174,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
             // A spare keeps the bound at `N` until `len` has moved it on, so this place is free.
             debug_assert!(back.spare.get().is_none());
             back.spare = Maybe::Some(item);
-            self.pushed.has_spare.set(true);
+            self.pushed.store(self.pushed.load(Relaxed) | SPARE, Release);
         }
         back.len += 1;
     }
@@ -165,13 +183,26 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
     fn pop_front(&self, front: &mut Front<T>) -> Option<T> {
         let popped = self.popped.load(Relaxed);
         if front.ready == 0 {
-            front.ready = self.pushed.count.load(Acquire).wrapping_sub(popped);
+            front.ready = self.pushed.load(Acquire).wrapping_sub(popped) / ITEM;
+            front.trailing = P::Scale::POLLS && (2..CLOSE_BEHIND.min(N / 2)).contains(&front.ready);
+            (0..front.ready.min(LOOKAHEAD))
+                .for_each(|ahead| P::Scale::prefetch(self.cell(popped / ITEM + ahead)));
+        }
+        if front.ready > LOOKAHEAD {
+            P::Scale::prefetch(self.cell(popped / ITEM + LOOKAHEAD));
         }
         front.ready = front.ready.checked_sub(1)?;
         // SAFETY: an item has been pushed, so the ring is open, and it has not been popped.
         let item = unsafe { front.consumer.as_mut().unwrap_unchecked().dequeue_unchecked() };
-        self.popped.store(popped.wrapping_add(1), Release);
+        self.popped.store(popped.wrapping_add(ITEM), Release);
         Some(item)
+    }
+
+    #[inline]
+    fn stand_back(&self, front: &mut Front<T>) -> Option<u32> {
+        // About a spin hint for every four items that the back could push meanwhile.
+        (front.ready == 0 && core::mem::take(&mut front.trailing))
+            .then_some((CLOSE_BEHIND.min(N) / 4) as u32)
     }
 
     #[inline]

@@ -132,6 +132,13 @@ pub trait Storage<T>: Send + Sync + Sized + 'static {
         None
     }
 
+    /// How many spin hints to wait before the next [`pop_front`](Self::pop_front), if the front is so
+    /// close behind a busy back that the two would fight over cache lines.
+    #[inline]
+    fn stand_back(&self, _: &mut Self::Front) -> Option<u32> {
+        None
+    }
+
     fn pop(&self, back: &mut Self::Back, front: &mut Self::Front) -> Option<T>;
 
     /// Takes out the first item that is `wanted`, and keeps the order of the rest. The search starts

@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use super::{Locked, Parts, RunState, Scheduler, State, StoredJob};
+use super::{Locked, Parts, RunState, Scheduler, Seat, State, StoredJob};
 use crate::config::{Growth, Rejection};
 use crate::error::Reason;
 use crate::observe::Event;
@@ -49,13 +49,35 @@ impl Terms {
 
 pub(super) type Admission<S> = Result<(), Refusal<StoredJob<S>>>;
 /// On success, the worker to wake once the lock is released.
-pub(super) type Placement<S> = Result<Wakeup<<S as Parts>::Platform>, Refusal<StoredJob<S>>>;
+pub(super) type Placement<S> = Result<Wakeup<<S as Parts>::Platform>, Reason>;
+
+/// A job on its way in. Each step that says `Err` leaves it here, and any other has taken it.
+pub(super) struct Offer<S: Parts> {
+    pub job: Option<StoredJob<S>>,
+    pub urgency: Urgency,
+    pub origin: Origin,
+}
+
+impl<S: Parts> Offer<S> {
+    #[inline]
+    pub fn new(job: StoredJob<S>, urgency: Urgency, origin: Origin) -> Self {
+        Self { job: Some(job), urgency, origin }
+    }
+
+    #[inline]
+    pub fn outcome(self, result: Result<(), Reason>) -> Admission<S> {
+        match (result, self.job) {
+            (Err(reason), Some(job)) => Err(Refusal { reason, job }),
+            _ => Ok(()),
+        }
+    }
+}
 
 impl<S: Parts> Scheduler<S> {
     #[inline]
     pub fn admit(&self, mut job: StoredJob<S>, terms: &Terms) -> Admission<S> {
         if S::Platform::in_interrupt() {
-            return Err(self.refuse(Reason::InInterrupt, job, terms.origin));
+            return Err(Refusal { reason: self.refuse(Reason::InInterrupt, terms.origin), job });
         }
         Self::stamp(&mut job);
         let mut state = self.state.lock();
@@ -65,61 +87,65 @@ impl<S: Parts> Scheduler<S> {
             wakeup.send();
             return Ok(());
         }
-        self.admit_slowly(state, job, terms)
+        let mut offer = Offer::new(job, terms.urgency, terms.origin);
+        let result = self.admit_slowly(state, &mut offer, terms.patience);
+        offer.outcome(result)
     }
 
     /// Never blocks, starts a thread, or runs or drops a job.
     #[inline]
     pub fn admit_from_interrupt(&self, mut job: StoredJob<S>, urgency: Urgency) -> Admission<S> {
         Self::stamp(&mut job);
+        let mut offer = Offer::new(job, urgency, Origin::User);
         let mut state = self.state.lock();
-        let placement = match self.check_running() {
-            Err(reason) => Err(Refusal { reason, job }),
-            Ok(()) => self.place(&mut state, job, urgency),
-        };
-        drop(state);
-        self.conclude(placement, Origin::User)
+        let placement = self.check_running().and_then(|()| self.place(&mut state, &mut offer));
+        offer.outcome(Self::conclude(state, placement, Origin::User))
     }
 
     #[inline(never)]
     fn admit_slowly(
         &self,
         mut state: Locked<'_, S>,
-        job: StoredJob<S>,
-        terms: &Terms,
-    ) -> Admission<S> {
-        let placement = self.offer(&mut state, job, terms.urgency);
-        let Err(Refusal { reason: Reason::Saturated, job }) = placement else {
-            drop(state);
-            return self.conclude(placement, terms.origin);
-        };
-        let (policy, timeout) = match (terms.patience, state.settings.rejection) {
+        offer: &mut Offer<S>,
+        patience: Patience,
+    ) -> Result<(), Reason> {
+        let placement = self.offer(&mut state, offer);
+        if !matches!(placement, Err(Reason::Saturated)) {
+            return Self::conclude(state, placement, offer.origin);
+        }
+        if Event::ENABLED {
+            state.unlocked(|| Event::Saturated.report());
+        }
+        let (policy, timeout) = match (patience, state.settings.rejection) {
             (Patience::For(timeout), _) => (Rejection::Block, Some(timeout)),
             (Patience::Policy, Rejection::Block) => (Rejection::Block, None),
-            (Patience::Policy, policy) if terms.origin == Origin::User => (policy, None),
+            (Patience::Policy, policy) if offer.origin == Origin::User => (policy, None),
             _ => (Rejection::Abort, None),
         };
+        self.reject(state, offer, policy, timeout)
+    }
+
+    /// Releases the lock, and wakes the worker or counts the refusal.
+    #[inline]
+    pub(super) fn conclude(
+        mut state: Locked<'_, S>,
+        placement: Placement<S>,
+        origin: Origin,
+    ) -> Result<(), Reason> {
+        if placement
+            .as_ref()
+            .is_err_and(|&reason| origin == Origin::User && reason != Reason::NotStarted)
+        {
+            state.rejected += 1;
+        }
         drop(state);
-        Event::Saturated.report();
-        self.conclude(self.reject(job, terms.urgency, policy, timeout), terms.origin)
+        placement.map(Wakeup::send)
     }
 
-    pub(super) fn conclude(&self, placement: Placement<S>, origin: Origin) -> Admission<S> {
-        match placement {
-            Ok(wakeup) => {
-                wakeup.send();
-                Ok(())
-            }
-            Err(Refusal { reason, job }) => Err(self.refuse(reason, job, origin)),
-        }
-    }
-
+    /// Counts a refusal that was decided without the lock.
     #[cold]
-    pub fn refuse<J>(&self, reason: Reason, job: J, origin: Origin) -> Refusal<J> {
-        if origin == Origin::User && reason != Reason::NotStarted {
-            self.state.lock().rejected += 1;
-        }
-        Refusal { reason, job }
+    pub fn refuse(&self, reason: Reason, origin: Origin) -> Reason {
+        Self::conclude(self.state.lock(), Err(reason), origin).err().unwrap_or(reason)
     }
 
     #[inline]
@@ -140,37 +166,32 @@ impl<S: Parts> Scheduler<S> {
 
     /// Tries a new worker, the queue and a new worker again, as the sizes allow. `Saturated` was
     /// true under the lock that the caller still holds.
-    pub(super) fn offer(
-        &self,
-        state: &mut Locked<'_, S>,
-        mut job: StoredJob<S>,
-        urgency: Urgency,
-    ) -> Placement<S> {
+    #[inline]
+    pub(super) fn offer(&self, state: &mut Locked<'_, S>, offer: &mut Offer<S>) -> Placement<S> {
+        if state.open && self.workers() >= state.settings.max {
+            self.place(state, offer)
+        } else {
+            self.offer_growing(state, offer)
+        }
+    }
+
+    fn offer_growing(&self, state: &mut Locked<'_, S>, offer: &mut Offer<S>) -> Placement<S> {
         let mut platform_refused = false;
         loop {
-            if let Err(reason) = self.check_running() {
-                return Err(Refusal { reason, job });
-            }
+            self.check_running()?;
             let may_grow = !platform_refused && self.workers() < state.settings.max;
             if !(may_grow && self.wants_worker(state)) {
-                let refusal = match self.place(state, job, urgency) {
-                    Err(refusal) => refusal,
-                    placed => return placed,
-                };
-                if self.await_first_worker(state) {
-                    job = refusal.job;
-                    continue;
+                match self.place(state, offer) {
+                    Err(_) if self.await_first_worker(state) => continue,
+                    Err(_) if may_grow => {}
+                    placement => return placement,
                 }
-                if !may_grow {
-                    return Err(refusal);
-                }
-                job = refusal.job;
             }
-            // A job that has left the mailbox of a failed start was taken by its own scope.
-            let Err(Some(returned)) = self.start_worker(state, Some(job)) else {
+            platform_refused = self.start_worker(state, &mut offer.job).is_err();
+            // Even if the start failed, the job's own scope may have taken it from the mailbox.
+            if offer.job.is_none() {
                 return Ok(Wakeup::NOBODY);
-            };
-            (job, platform_refused) = (returned, true);
+            }
         }
     }
 
@@ -197,38 +218,41 @@ impl<S: Parts> Scheduler<S> {
     }
 
     /// Gives the job to the workers that the pool has.
-    fn place(&self, state: &mut State<S>, job: StoredJob<S>, urgency: Urgency) -> Placement<S> {
+    #[inline]
+    fn place(&self, state: &mut State<S>, offer: &mut Offer<S>) -> Placement<S> {
         if self.confirmed(state) == 0 {
-            Err(Refusal { reason: Reason::NoWorker, job })
+            Err(Reason::NoWorker)
         } else if self.has_room(state) {
-            Ok(self.enqueue(state, job, urgency))
+            Ok(self.enqueue_offer(state, offer))
         } else if Self::HANDS_OFF || state.settings.growth == Growth::GrowFirst {
-            self.hand_over(state, job)
+            self.hand_over(state, offer).ok_or(Reason::Saturated)
         } else {
-            Err(Refusal { reason: Reason::Saturated, job })
+            Err(Reason::Saturated)
         }
     }
 
     /// Puts the job in the mailbox of a worker that has none.
-    fn hand_over(&self, state: &mut State<S>, job: StoredJob<S>) -> Placement<S> {
-        let chosen = match Self::claim_sleeper(state) {
-            Some((slot, wakeup)) => Some((slot.0, wakeup)),
-            None if Self::HANDS_OFF && self.taking.lock().active < self.workers() => state
-                .seats
-                .as_mut()
-                .iter()
-                .position(|seat| seat.takes_hand_off())
-                .map(|slot| (slot, Wakeup::NOBODY)),
-            None => None,
+    fn hand_over(&self, state: &mut State<S>, offer: &mut Offer<S>) -> Option<Wakeup<S::Platform>> {
+        let (slot, wakeup) = match Self::claim_sleeper(state) {
+            Some((slot, wakeup)) => (slot.0, wakeup),
+            None if Self::HANDS_OFF && self.taking.lock().active < self.workers() => {
+                (state.seats.as_mut().iter().position(Seat::takes_hand_off)?, Wakeup::NOBODY)
+            }
+            None => return None,
         };
-        let Some((seat, wakeup)) =
-            chosen.and_then(|(slot, wakeup)| Some((state.seat(slot)?, wakeup)))
-        else {
-            return Err(Refusal { reason: Reason::Saturated, job });
-        };
-        (seat.free, seat.mailbox) = (false, Some(job));
+        let seat = state.seat(slot)?;
+        (seat.free, seat.mailbox) = (false, offer.job.take());
         self.taking.lock().count_active();
-        Ok(wakeup)
+        Some(wakeup)
+    }
+
+    #[inline(never)]
+    pub(super) fn enqueue_offer(
+        &self,
+        state: &mut State<S>,
+        offer: &mut Offer<S>,
+    ) -> Wakeup<S::Platform> {
+        offer.job.take().map_or(Wakeup::NOBODY, |job| self.enqueue(state, job, offer.urgency))
     }
 
     #[inline]
@@ -240,7 +264,7 @@ impl<S: Parts> Scheduler<S> {
     }
 
     #[inline]
-    pub(super) fn enqueue(
+    fn enqueue(
         &self,
         state: &mut State<S>,
         job: StoredJob<S>,

@@ -11,9 +11,10 @@ use core::pin::Pin;
 use core::task::Waker;
 use core::time::Duration;
 
-use super::admit::{Admission, Placement};
-use super::{Origin, Parts, Refusal, RunState, Scheduler, State, StoredJob, Taking};
+use super::admit::{Admission, Offer, Placement};
+use super::{Locked, Origin, Parts, RunState, Scheduler, State, StoredJob, Taking};
 use crate::error::Reason;
+use crate::panic::discard;
 use crate::platform::{self, Platform};
 use crate::queue::Urgency;
 use crate::sync::{self, Key, Line, Poller, TaskWaiter, Wakeup};
@@ -23,6 +24,9 @@ use crate::time::Instant;
 /// long, it first sleeps until half the queue is free, but no longer than [`NAP`].
 const LONG_QUEUE: usize = 64;
 const NAP: Duration = Duration::from_millis(1);
+
+/// Spin hints between a submitter's looks for room on a short queue: time for a few jobs to leave.
+const LOOK_INTERVAL: u32 = 8;
 
 impl<S: Parts> Taking<S> {
     /// Notes that a job has left the queue, and says whether to wake a blocked submitter.
@@ -38,44 +42,45 @@ impl<S: Parts> Taking<S> {
 impl<S: Parts> Scheduler<S> {
     pub(super) fn block(
         &self,
-        mut job: StoredJob<S>,
-        urgency: Urgency,
+        state: &mut Locked<'_, S>,
+        offer: &mut Offer<S>,
         deadline: Instant,
     ) -> Placement<S> {
-        let is_worker = self.current_slot().is_some();
-        let mut state = self.state.lock();
         let mut naps = Self::POLLS && state.settings.queue_limit >= LONG_QUEUE;
-        let mut poller = if naps { Poller::new(false) } else { self.poller().brief() };
+        let mut poller = if naps { Poller::new(false) } else { self.poller() };
         let mut has_slept = false;
         let placement = loop {
-            job = match self.offer(&mut state, job, urgency) {
-                Err(Refusal { reason: Reason::Saturated, job }) => job,
+            match self.offer(state, offer) {
+                Err(Reason::Saturated) => {}
                 placement => break placement,
-            };
-            if platform::has_passed::<S::Platform>(deadline) {
-                break Err(Refusal { reason: Reason::TimedOut, job });
             }
-            if is_worker {
-                break Err(Refusal { reason: Reason::WouldDeadlock, job });
+            if platform::has_passed::<S::Platform>(deadline) {
+                break Err(Reason::TimedOut);
+            }
+            if self.current_slot().is_some() {
+                break Err(Reason::WouldDeadlock);
             }
             if poller.has_time() {
-                state.unlocked(|| poller.stand_back());
+                state.unlocked(|| poller.pause_for(LOOK_INTERVAL));
                 continue;
             }
             let (jobs, until) = match naps {
                 true => (state.settings.queue_limit / 2, deadline.min(S::Platform::now() + NAP)),
                 false => (1, deadline),
             };
-            if self.request_wakeup(&mut state, jobs) {
-                sync::sleep(&mut state, Line::Blocked, Key(0), until, Poller::new(false));
+            if self.request_wakeup(state, jobs) {
+                sync::sleep(state, Line::Blocked, Key(0), until, Poller::new(false));
                 has_slept = true;
                 naps = naps && !platform::has_passed::<S::Platform>(until);
             }
         };
-        let next = if has_slept { self.relay(&mut state) } else { Wakeup::NOBODY };
-        drop(state);
-        next.send();
-        placement
+        if !has_slept {
+            return placement;
+        }
+        // The worker first, since a future's waker may take long.
+        let placement = placement.map(|wakeup| wakeup.send_unlocking(state));
+        self.relay(state).send_unlocking(state);
+        placement.map(|()| Wakeup::NOBODY)
     }
 
     /// Asks for a blocked submitter to be woken once `jobs` more have been taken. Says `false`, and
@@ -151,28 +156,35 @@ impl<'a, S: Parts> RoomWaiter<'a, S> {
 
     /// Offers the job. After `Saturated`, `waker` is woken when it is worth offering again.
     pub fn admit(&mut self, mut job: StoredJob<S>, urgency: Urgency, waker: Waker) -> Admission<S> {
+        Scheduler::<S>::stamp(&mut job);
+        let (mut offer, mut waker) = (Offer::new(job, urgency, Origin::User), Some(waker));
+        let result = self.offer_or_queue_up(&mut offer, &mut waker);
+        discard(waker);
+        offer.outcome(result)
+    }
+
+    fn offer_or_queue_up(
+        &mut self,
+        offer: &mut Offer<S>,
+        waker: &mut Option<Waker>,
+    ) -> Result<(), Reason> {
         let scheduler = self.scheduler;
         if S::Platform::in_interrupt() {
-            return Err(scheduler.refuse(Reason::InInterrupt, job, Origin::User));
+            return Err(scheduler.refuse(Reason::InInterrupt, Origin::User));
         }
-        Scheduler::<S>::stamp(&mut job);
         let mut state = scheduler.state.lock();
         loop {
-            job = match scheduler.offer(&mut state, job, urgency) {
-                Err(Refusal { reason: Reason::Saturated, job }) => job,
-                placement => {
-                    drop(state);
-                    return scheduler.conclude(placement, Origin::User);
-                }
-            };
-            if scheduler.request_wakeup(&mut state, 1) {
-                let stale = self.place.join(&mut state, waker);
-                drop(state);
-                crate::panic::discard(stale);
-                self.has_waited = true;
-                return Err(Refusal { reason: Reason::Saturated, job });
+            match scheduler.offer(&mut state, offer) {
+                Err(Reason::Saturated) if scheduler.request_wakeup(&mut state, 1) => break,
+                Err(Reason::Saturated) => {}
+                placement => return Scheduler::conclude(state, placement, Origin::User),
             }
         }
+        let stale = waker.take().map(|waker| self.place.join(&mut state, waker));
+        drop(state);
+        self.has_waited = true;
+        discard(stale);
+        Err(Reason::Saturated)
     }
 }
 

@@ -24,9 +24,8 @@ impl<S: Parts> Scheduler<S> {
             slots,
             S::Queue::CAPACITY,
         )?;
-        // One CPU is left to whoever submits.
-        let spare_cpus =
-            if Self::POLLS { S::Platform::cpus().map_or(1, NonZeroUsize::get) - 1 } else { 0 };
+        let cpus =
+            S::Platform::cpus().map(NonZeroUsize::get).filter(|&cpus| Self::POLLS && cpus > 1);
 
         let mut state = self.state.lock();
         if self.run_state() != RunState::New {
@@ -37,8 +36,8 @@ impl<S: Parts> Scheduler<S> {
         state.settings = settings;
         state.hooks = config.hooks.map_or(Maybe::None, Maybe::Some);
         state.platform = Maybe::Some(config.platform);
-        state.poll_limit = spare_cpus.try_into().unwrap_or(Count::MAX);
-        self.shared.multicore.set(spare_cpus > 0);
+        state.poll_limit = cpus.unwrap_or(0).try_into().unwrap_or(Count::MAX);
+        self.shared.multicore.set(cpus.is_some());
         self.shared.control.advance_to(RunState::Running);
         drop(state);
         Event::Started.report();
@@ -71,7 +70,9 @@ impl<S: Parts> Scheduler<S> {
             RunState::Shutdown => self.backlog(state) > 0,
             _ => false,
         };
-        has_use && self.workers() < state.settings.core && self.start_worker(state, None).is_ok()
+        has_use
+            && self.workers() < state.settings.core
+            && self.start_worker(state, &mut None).is_ok()
     }
 
     fn backlog(&self, state: &mut State<S>) -> usize {
@@ -117,6 +118,7 @@ impl<S: Parts> Scheduler<S> {
             self.try_terminate(&mut state);
             return false;
         }
+        self.shared.stopped.set(true);
         let mut handed_back = 0;
         let mut settle = |job: &StoredJob<S>| {
             handed_back += u64::from(!job.is_scoped());

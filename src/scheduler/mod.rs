@@ -87,6 +87,8 @@ struct Shared<S: Parts> {
     control: Control,
     /// Whether there is another CPU to poll for.
     multicore: Flag,
+    /// Whether `shutdown_now` was called, which the run state forgets at termination.
+    stopped: Flag,
     earliest_timer: <S::Timers as TimerLayout>::Hint,
 }
 
@@ -174,6 +176,7 @@ impl<S: Parts> Scheduler<S> {
             shared: Padded::new(Shared {
                 control: Control::NEW,
                 multicore: Flag::lowered(),
+                stopped: Flag::lowered(),
                 earliest_timer: Empty::EMPTY,
             }),
             polling: Padded::new(Polling { pollers: Word::zero(), sleepers: Flag::lowered() }),

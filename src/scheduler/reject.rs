@@ -2,107 +2,100 @@
 
 use core::time::Duration;
 
-use super::admit::Placement;
-use super::{Locked, Parts, Refusal, Scheduler, StoredJob};
+use super::admit::Offer;
+use super::{Locked, Parts, Scheduler, StoredJob};
 use crate::config::{Overflow, Rejection};
 use crate::error::{JoinError, Reason};
-use crate::job::Link;
+use crate::handle::Notice;
+use crate::panic::contain;
 use crate::platform;
-use crate::queue::{Storage, Urgency};
+use crate::queue::Storage;
 use crate::sync::Wakeup;
 use crate::time::Instant;
 
 impl<S: Parts> Scheduler<S> {
-    /// Applies a policy to a job that found no room. No lock is held.
+    /// Applies a policy to a job that found no room.
+    #[inline]
     pub(super) fn reject(
         &self,
-        job: StoredJob<S>,
-        urgency: Urgency,
+        mut state: Locked<'_, S>,
+        offer: &mut Offer<S>,
         policy: Rejection,
         timeout: Option<Duration>,
-    ) -> Placement<S> {
+    ) -> Result<(), Reason> {
         match policy {
-            Rejection::Abort => return Err(Refusal { reason: Reason::Saturated, job }),
-            Rejection::CallerRuns => self.run_on_caller(job),
-            Rejection::Discard => self.discard(self.state.lock(), job),
-            Rejection::DiscardOldest => return self.displace(job, urgency),
-            Rejection::Block => {
-                return self.block(
-                    job,
-                    urgency,
-                    timeout.map_or(Instant::NEVER, platform::deadline::<S::Platform>),
-                );
+            Rejection::Abort => return Self::conclude(state, Err(Reason::Saturated), offer.origin),
+            Rejection::CallerRuns => {
+                drop(state);
+                offer.job.take().into_iter().for_each(|job| self.run_on_caller(job));
             }
-            Rejection::Handler(handler) => return self.ask(handler, job, urgency),
+            Rejection::Discard => self.discard(state, offer.job.take(), Wakeup::NOBODY),
+            Rejection::DiscardOldest => return self.displace(state, offer),
+            Rejection::Block => {
+                let deadline = timeout.map_or(Instant::NEVER, platform::deadline::<S::Platform>);
+                let placement = self.block(&mut state, offer, deadline);
+                return Self::conclude(state, placement, offer.origin);
+            }
+            Rejection::Handler(handler) => {
+                drop(state);
+                return self.ask(handler, offer);
+            }
         }
-        Ok(Wakeup::NOBODY)
+        Ok(())
     }
 
-    fn ask(&self, handler: fn(Overflow<'_>), job: StoredJob<S>, urgency: Urgency) -> Placement<S> {
-        let mut undecided = Some(Refusal { reason: Reason::Saturated, job });
-        let asked = crate::panic::contain(|| {
-            handler(Overflow(&mut |policy, timeout| {
-                if let Some(refusal) = undecided.take() {
-                    undecided =
-                        self.reject(refusal.job, urgency, policy, timeout).map(Wakeup::send).err();
-                }
-            }));
-        });
-        if let Err(panic) = asked {
+    #[inline(never)]
+    fn ask(&self, handler: fn(Overflow<'_>), offer: &mut Offer<S>) -> Result<(), Reason> {
+        let mut decided = None;
+        let mut decide = |policy, timeout| {
+            decided = Some(self.reject(self.state.lock(), offer, policy, timeout))
+        };
+        if let Err(panic) = contain(|| handler(Overflow(&mut decide))) {
             // The job cannot be handed back through a panic.
-            if let Some(refusal) = undecided {
-                self.discard(self.state.lock(), refusal.job);
-            }
+            self.discard(self.state.lock(), offer.job.take(), Wakeup::NOBODY);
             panic.resume();
         }
-        undecided.map_or(Ok(Wakeup::NOBODY), Err)
+        decided.unwrap_or_else(|| Err(self.refuse(Reason::Saturated, offer.origin)))
     }
 
     /// Queues the job, in place of the oldest if there is still no room.
-    fn displace(&self, job: StoredJob<S>, urgency: Urgency) -> Placement<S> {
-        let mut state = self.state.lock();
-        let job = match self.offer(&mut state, job, urgency) {
-            Err(Refusal { reason: Reason::Saturated, job }) => job,
-            placement => return placement,
-        };
+    fn displace(&self, mut state: Locked<'_, S>, offer: &mut Offer<S>) -> Result<(), Reason> {
+        let placement = self.offer(&mut state, offer);
+        if !matches!(placement, Err(Reason::Saturated)) {
+            return Self::conclude(state, placement, offer.origin);
+        }
         let mut taking = self.taking.lock();
         // Workers may have made room up to this moment.
         let full = !self.has_room(&mut state);
-        let oldest =
-            self.queue.remove(&mut state.back, &mut taking.front, |job| full && !job.is_scoped());
+        let oldest = full
+            .then(|| self.queue.remove(&mut state.back, &mut taking.front, |job| !job.is_scoped()));
         drop(taking);
-        if full && oldest.is_none() {
-            return Err(Refusal { reason: Reason::Saturated, job });
+        if let Some(None) = oldest {
+            return Self::conclude(state, placement, offer.origin);
         }
         // The queue takes a push only once it has seen the room.
         self.queue.len(&mut state.back);
-        let wakeup = self.enqueue(&mut state, job, urgency);
-        let Some(oldest) = oldest else { return Ok(wakeup) };
-        self.drop_unstarted(state, oldest, wakeup);
-        Ok(Wakeup::NOBODY)
-    }
-
-    fn discard(&self, state: Locked<'_, S>, job: StoredJob<S>) {
-        self.drop_unstarted(state, job, Wakeup::NOBODY);
+        let wakeup = self.enqueue_offer(&mut state, offer);
+        self.discard(state, oldest.flatten(), wakeup);
+        Ok(())
     }
 
     /// Settles a job as discarded under the lock that it was last seen under, and then drops it.
-    fn drop_unstarted(
+    #[inline]
+    fn discard(
         &self,
         mut state: Locked<'_, S>,
-        job: StoredJob<S>,
+        job: Option<StoredJob<S>>,
         wakeup: Wakeup<S::Platform>,
     ) {
-        state.discarded += 1;
-        let notice = match (self.cells(), job.link()) {
-            (Some(cells), Link::Handle(ticket)) => {
-                Some(cells.fail(ticket, JoinError::Discarded).notice)
-            }
-            _ => None,
-        };
+        state.discarded += u64::from(job.is_some());
+        let handle = self.cells().zip(job.as_ref().and_then(Self::ticket_of));
+        let notice = handle.map_or(Notice::NOBODY, |(cells, ticket)| {
+            cells.fail(ticket, JoinError::Discarded).notice
+        });
         drop(state);
         wakeup.send();
-        job.throw_away();
-        notice.into_iter().for_each(|notice| self.deliver(notice));
+        job.into_iter().for_each(StoredJob::<S>::throw_away);
+        self.deliver(notice);
     }
 }

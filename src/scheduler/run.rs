@@ -3,7 +3,7 @@
 use core::pin::{Pin, pin};
 use core::time::Duration;
 
-use super::{Parts, ResultRoom, RunState, Scheduler, State, StoredJob, Taking};
+use super::{Parts, ResultRoom, Scheduler, State, StoredJob, Taking};
 use crate::config::Count;
 use crate::error::JoinError;
 use crate::handle::Runner;
@@ -49,6 +49,8 @@ pub(super) struct Worker<'a, S: Parts> {
     debt: Debt,
     /// How long the last job waited and ran, if the pool keeps time.
     spans: [Span; 2],
+    /// Whether a blocked submitter is to be woken, once no lock is held.
+    pub made_room: bool,
     /// Whether polling has been paying off.
     pub polls: bool,
     pub poll_limit: Count,
@@ -75,6 +77,7 @@ impl<'a, S: Parts> Worker<'a, S> {
             depth,
             debt: Debt::None,
             spans: [Span::ZERO; 2],
+            made_room: false,
             polls: true,
             poll_limit: state.poll_limit,
             timer_round: None,
@@ -155,8 +158,7 @@ impl<S: Parts> Scheduler<S> {
                 Err(panic) => job.discard(JoinError::HookPanicked(panic)),
             });
         if awaited {
-            self.account(me);
-            self.publish(ending, &me.runner, &mut output);
+            self.account_and_publish(ending, me, &mut output);
         } else if let Err(error) = ending.result {
             if error.is_panic() {
                 health = Health::Panicked;
@@ -166,36 +168,59 @@ impl<S: Parts> Scheduler<S> {
         health
     }
 
-    /// Counts a job before anyone learns that it has ended, so that whoever then asks sees it
-    /// counted, and whoever then submits finds this worker free.
-    pub(super) fn account(&self, me: &mut Worker<'_, S>) {
+    /// Counts a job and settles its handle in one step. So whoever has the outcome finds the job
+    /// counted and this worker free, and whoever finds the pool idle finds the handle settled.
+    fn account_and_publish(
+        &self,
+        mut ending: Ending,
+        me: &mut Worker<'_, S>,
+        output: &mut Output<ResultRoom<S>>,
+    ) {
         let mut state =
             (Self::HANDS_OFF && me.depth == Depth::Outermost).then(|| self.state.lock());
         let mut taking = self.taking.lock();
-        me.pay(&mut taking);
-        if let Some(seat) = state.as_mut().and_then(|state| state.seat(me.slot)) {
-            seat.free = !taking.detour;
+        let notice = me.runner.finish(&mut ending.result, output);
+        // A result that nobody wants is dropped first, as the last part of its job.
+        if notice.is_some() || ending.member.is_some() {
+            me.pay(&mut taking);
+            if let Some(seat) = state.as_mut().and_then(|state| state.seat(me.slot)) {
+                seat.free = !taking.detour;
+            }
         }
+        drop(taking);
+        drop(state);
+        notice.into_iter().for_each(|notice| self.deliver(notice));
+        self.count_out(ending);
     }
 
-    /// Gives a job's outcome to its scope or its handle.
-    #[inline]
+    /// Gives a job's outcome to its handle or its scope.
     pub(super) fn publish(
         &self,
-        ending: Ending,
+        mut ending: Ending,
         runner: &Runner<'_, S::Platform, ResultRoom<S>>,
         output: &mut Output<ResultRoom<S>>,
     ) {
-        if let Some(member) = ending.member {
-            member.count_out(ending.result).into_iter().for_each(|key| self.wake(key));
-        } else if self.cells().is_some() {
-            self.deliver(runner.finish(ending.result, output));
+        runner
+            .finish(&mut ending.result, output)
+            .into_iter()
+            .for_each(|notice| self.deliver(notice));
+        self.count_out(ending);
+    }
+
+    /// Tells the job's scope, if it has one, and drops what is left of the outcome.
+    #[inline]
+    fn count_out(&self, ending: Ending) {
+        match ending.member {
+            Some(member) => {
+                member.count_out(ending.result).into_iter().for_each(|key| self.wake(key))
+            }
+            None => ending.result.err().into_iter().for_each(discard),
         }
     }
 
     /// Drops a scoped job that the pool has refused.
     pub fn drop_scoped(&self, job: StoredJob<S>) {
-        self.publish(job.discard(JoinError::Discarded), &Runner::new(None), &mut Output::none());
+        self.count_out(job.discard(JoinError::Discarded));
     }
 
     /// Runs a job that no worker has, without hooks or counters. A panic that nobody else waits for
@@ -218,7 +243,7 @@ impl<S: Parts> Scheduler<S> {
 
 impl<S: Parts> Surroundings for Scheduler<S> {
     fn is_stopping(&self) -> bool {
-        self.run_state() >= RunState::Stop
+        self.shared.stopped.get()
     }
 
     fn now(&self) -> Instant {

@@ -13,7 +13,7 @@
 use super::wake::MILESTONE;
 use super::{Locked, Parts, RunState, Scheduler, State, StoredJob};
 use crate::observe::Event;
-use crate::platform::{Entry, Platform};
+use crate::platform::{Entry, Platform, SpawnError};
 use crate::sync::{Empty, Line};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,13 +76,13 @@ impl<S: Parts> Scheduler<S> {
             .is_some_and(|seat| seat.status != Status::Working)
     }
 
-    /// Starts a worker with `job` as its first, or gives the job back. The caller has checked the
+    /// Starts a worker with `job` as its first, or leaves the job there. The caller has checked the
     /// limits. The lock is released meanwhile.
     pub(super) fn start_worker(
         &self,
         state: &mut Locked<'_, S>,
-        job: Option<StoredJob<S>>,
-    ) -> Result<(), Option<StoredJob<S>>> {
+        job: &mut Option<StoredJob<S>>,
+    ) -> Result<(), SpawnError> {
         let slot = self.start_and_hold(state, job)?;
         self.let_go(state, slot);
         Ok(())
@@ -92,26 +92,30 @@ impl<S: Parts> Scheduler<S> {
     pub(super) fn start_and_hold(
         &self,
         state: &mut Locked<'_, S>,
-        job: Option<StoredJob<S>>,
-    ) -> Result<usize, Option<StoredJob<S>>> {
+        job: &mut Option<StoredJob<S>>,
+    ) -> Result<usize, SpawnError> {
         let may_reap = !self.caller_is_exiting(state);
-        let Some(platform) = state.platform.get().cloned() else { return Err(job) };
+        let Some(platform) = state.platform.get().cloned() else { return Err(SpawnError) };
         // A vacant slot is better, since a reap can block.
         let usable = |(_, seat): &(_, &mut Seat<_>)| {
             seat.status == Status::Vacant || (may_reap && seat.status == Status::Exited)
         };
         let seats = state.seats.as_mut().iter_mut().enumerate().filter(usable);
         let Some((slot, seat)) = seats.min_by_key(|(_, seat)| seat.status as u8) else {
-            return Err(job);
+            return Err(SpawnError);
         };
-        let Some(thread) = self.threads.as_ref().get(slot) else { return Err(job) };
+        let Some(thread) = self.threads.as_ref().get(slot) else { return Err(SpawnError) };
 
         let needs_reap = seat.status == Status::Exited;
         if job.is_some() {
             self.taking.lock().count_active();
         }
-        *seat =
-            Seat { status: Status::Starting, has_starter: true, free: job.is_none(), mailbox: job };
+        *seat = Seat {
+            status: Status::Starting,
+            has_starter: true,
+            free: job.is_none(),
+            mailbox: job.take(),
+        };
         state.unconfirmed += 1;
         self.set_workers(state, self.workers() + 1);
 
@@ -128,7 +132,8 @@ impl<S: Parts> Scheduler<S> {
             started.inspect_err(|_| Event::SpawnFailed(slot).report())
         });
         if S::Platform::SPAWN_CAN_FAIL && started.is_err() {
-            return Err(self.undo_start(state, slot));
+            *job = self.undo_start(state, slot);
+            return Err(SpawnError);
         }
         self.confirm(state, slot);
         Ok(slot)

@@ -10,7 +10,7 @@ use crate::handle::Runner;
 use crate::observe::Event;
 use crate::platform::{self, Body, Platform};
 use crate::queue::Storage;
-use crate::sync::{Line, Poller, Wakeup};
+use crate::sync::{Line, Poller};
 use crate::time::{Instant, Span};
 
 /// After a sleep shorter than this, polling would probably have found the job.
@@ -20,6 +20,8 @@ const SHORT_SLEEP: Span = Span::of(Duration::from_micros(100));
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Miss {
     Empty,
+    /// It is better to wait this many spin hints before looking.
+    StandBack(u32),
     /// There is something to do under the state lock.
     Detour,
 }
@@ -36,6 +38,9 @@ impl<S: Parts> Body for Scheduler<S> {
         // The first job may be in the mailbox, which only the state lock shows.
         let mut next = self.seek(&mut me, Miss::Detour);
         while let Some(job) = next {
+            if core::mem::take(&mut me.made_room) {
+                self.wake_blocked();
+            }
             if self.run_job(job, &mut me) == Health::Panicked {
                 me.pay(&mut self.taking.lock());
                 if self.replace_self(slot) {
@@ -63,28 +68,43 @@ impl<S: Parts> Scheduler<S> {
         if taking.detour {
             return Err(Miss::Detour);
         }
+        if Self::POLLS
+            && me.polls
+            && !taking.idle_wanted
+            && let Some(hints) = self.queue.stand_back(&mut taking.front)
+        {
+            return Err(Miss::StandBack(hints));
+        }
         let Some(job) = self.queue.pop_front(&mut taking.front) else {
             return Err(if taking.idle_wanted { Miss::Detour } else { Miss::Empty });
         };
         taking.count_active();
         me.begin(&job);
-        if taking.made_room() {
-            drop(taking);
-            self.wake_blocked();
-        }
+        me.made_room = taking.made_room();
         Ok(job)
     }
 
     /// Watches the queue for a moment. After `Empty` it is time to sleep.
-    fn poll(&self, me: &mut Worker<'_, S>, poller: &mut Poller) -> Result<StoredJob<S>, Miss> {
+    fn poll(
+        &self,
+        me: &mut Worker<'_, S>,
+        poller: &mut Poller<S::Platform>,
+        miss: Miss,
+    ) -> Result<StoredJob<S>, Miss> {
         if !poller.has_time() || !self.start_polling(me.poll_limit.into()) {
             return Err(Miss::Empty);
         }
-        let mut found = Err(Miss::Empty);
-        while poller.pause() {
-            if !self.queue.seems_empty() {
-                found = self.take_quickly(me).or(Err(Miss::Detour));
+        let mut found = Err(miss);
+        while let Err(miss @ (Miss::Empty | Miss::StandBack(_))) = found {
+            found = Err(Miss::Empty);
+            if !poller.pause_for(if let Miss::StandBack(hints) = miss { hints } else { 1 }) {
                 break;
+            }
+            if !self.queue.seems_empty() {
+                // What the front cannot give is under the state lock.
+                found = self
+                    .take_quickly(me)
+                    .map_err(|miss| if miss == Miss::Empty { Miss::Detour } else { miss });
             }
         }
         if self.stop_polling() && found.is_ok() {
@@ -100,24 +120,26 @@ impl<S: Parts> Scheduler<S> {
         let mut poller = Poller::new(Self::POLLS && me.polls && !Self::HANDS_OFF);
         let mut idle_since = None;
         'polling: loop {
-            if Self::POLLS && miss == Miss::Empty {
-                match self.poll(me, &mut poller) {
+            if Self::POLLS && miss != Miss::Detour {
+                match self.poll(me, &mut poller, miss) {
                     Ok(job) => return Some(job),
                     Err(why) => miss = why,
                 }
             }
             let mut state = self.state.lock();
             loop {
-                let mut blocked = Wakeup::NOBODY;
-                if let Some(job) = self.take_slowly(&mut state, me, &mut blocked) {
+                if let Some(job) = self.take_slowly(&mut state, me) {
                     let colleague = self.pass_duties_on(&mut state);
                     drop(state);
                     colleague.send();
-                    blocked.send();
                     return Some(job);
                 }
                 // Waking releases the lock, after which a job may have come.
-                if self.announce_if_idle(&mut state) || self.announce_free(&mut state, me.slot) {
+                if core::mem::take(&mut me.made_room) {
+                    self.claim_blocked(&mut state).send_unlocking(&mut state);
+                    continue;
+                }
+                if self.announce_if_idle(&mut state) {
                     continue;
                 }
                 let now = S::Platform::now();
@@ -143,22 +165,16 @@ impl<S: Parts> Scheduler<S> {
 
     /// Takes the worker's own job, a due timer or a queued job, in that order.
     #[inline]
-    fn take_slowly(
-        &self,
-        state: &mut State<S>,
-        me: &mut Worker<'_, S>,
-        blocked: &mut Wakeup<S::Platform>,
-    ) -> Option<StoredJob<S>> {
+    fn take_slowly(&self, state: &mut State<S>, me: &mut Worker<'_, S>) -> Option<StoredJob<S>> {
         let mut taking = self.taking.lock();
         me.pay(&mut taking);
-        let mut made_room = false;
         let job = state.seat(me.slot)?.mailbox.take().or_else(|| {
             if taking.detour {
                 return None;
             }
             let job = self.take_due_timer(state, me).or_else(|| {
                 let job = self.queue.pop(&mut state.back, &mut taking.front)?;
-                made_room = taking.made_room();
+                me.made_room = taking.made_room();
                 Some(job)
             })?;
             taking.count_active();
@@ -167,27 +183,14 @@ impl<S: Parts> Scheduler<S> {
         if Self::HANDS_OFF {
             state.seat(me.slot)?.free = job.is_none() && !taking.detour;
         }
-        match &job {
-            Some(job) => me.begin(job),
-            None => taking.note_idle(self.workers()),
-        }
-        drop(taking);
-        if made_room {
-            *blocked = self.claim_blocked(state);
+        if let Some(job) = &job {
+            me.begin(job);
+        } else if !taking.detour {
+            taking.note_idle(self.workers());
+            // There is room now: in the empty queue, or in a hand-off pool with this very worker.
+            me.made_room = core::mem::take(&mut taking.wake_blocked_after) > 0;
         }
         job
-    }
-
-    /// In a hand-off pool a free worker is room. Says whether it woke a submitter for that.
-    #[inline]
-    fn announce_free(&self, state: &mut Locked<'_, S>, slot: usize) -> bool {
-        let wanted = Self::HANDS_OFF
-            && state.seat(slot).is_some_and(|seat| seat.free)
-            && self.taking.lock().made_room();
-        if wanted {
-            self.claim_blocked(state).send_unlocking(state);
-        }
-        wanted
     }
 
     /// Until when a worker that found nothing to take may sleep, or `None` if it is to retire.

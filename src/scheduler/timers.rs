@@ -5,9 +5,9 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::admit::Admission;
+use super::admit::{Admission, Offer};
 use super::run::{Health, Worker};
-use super::{Locked, Origin, Parts, Refusal, RunState, Scheduler, State, StoredJob};
+use super::{Locked, Origin, Parts, RunState, Scheduler, State, StoredJob};
 use crate::capacity::TimerLayout;
 use crate::config::TimersAtShutdown;
 use crate::error::{JoinError, NotPending, Reason};
@@ -15,7 +15,7 @@ use crate::heap::{Rank, Slot};
 use crate::job::{Ending, Output, Ticket};
 use crate::panic::discard;
 use crate::platform::{self, Platform};
-use crate::queue::Storage;
+use crate::queue::{Storage, Urgency};
 use crate::sync::{Line, Wakeup};
 use crate::time::Instant;
 use crate::timer::{Rhythm, Timer};
@@ -39,21 +39,21 @@ impl<S: Parts> Scheduler<S> {
         due: Instant,
         rhythm: Option<Rhythm>,
     ) -> Admission<S> {
+        let mut offer = Offer::<S>::new(job, Urgency::default(), Origin::User);
         if S::Platform::in_interrupt() {
-            return Err(self.refuse(Reason::InInterrupt, job, Origin::User));
+            return offer.outcome(Err(self.refuse(Reason::InInterrupt, Origin::User)));
         }
         let mut state = self.state.lock();
         let mut started = None;
-        let placement = match self.prepare_timer(&mut state, &mut started) {
-            Ok(()) => self.insert_timer(&mut state, job, due, rhythm),
-            Err(reason) => Err(Refusal { reason, job }),
-        };
+        let placement = self.prepare_timer(&mut state, &mut started).and_then(|()| {
+            self.insert_timer(&mut state, &mut offer.job, due, rhythm).ok_or(Self::NO_HANDLE)?;
+            Ok(self.timer_set(&mut state, due))
+        });
         // Held until now, or a worker with no keep-alive could have left before the timer was set.
         if let Some(slot) = started {
             self.let_go(&mut state, slot);
         }
-        drop(state);
-        self.conclude(placement, Origin::User)
+        offer.outcome(Self::conclude(state, placement, Origin::User))
     }
 
     /// Grows the pool towards its core size, and checks that a timer set now will have a worker.
@@ -69,33 +69,25 @@ impl<S: Parts> Scheduler<S> {
                 return Err(Reason::NoTimer { capacity: S::Timers::CAPACITY as u32 });
             }
             if may_grow && self.workers() < state.settings.core.max(1) {
-                (*started, may_grow) = (self.start_and_hold(state, None).ok(), false);
+                (*started, may_grow) = (self.start_and_hold(state, &mut None).ok(), false);
             } else if !self.await_first_worker(state) {
                 return if self.confirmed(state) > 0 { Ok(()) } else { Err(Reason::NoWorker) };
             }
         }
     }
 
+    /// The caller has seen a free slot.
     fn insert_timer(
         &self,
         state: &mut State<S>,
-        job: StoredJob<S>,
+        job: &mut Option<StoredJob<S>>,
         due: Instant,
         rhythm: Option<Rhythm>,
-    ) -> super::admit::Placement<S> {
-        let (Some(ticket), Some(cells), Some(mut agenda)) =
-            (Self::ticket_of(&job), self.cells(), state.agenda())
-        else {
-            return Err(Refusal { reason: Self::NO_HANDLE, job });
-        };
-        // `prepare_timer` has seen a free slot.
-        if let Ok(slot) = agenda
-            .timers
-            .insert(due.as_nanos(), Timer { job: Some(job), ticket, rhythm, moved_to: None })
-        {
-            cells.set_timer(ticket, slot);
-        }
-        Ok(self.timer_set(state, due))
+    ) -> Option<()> {
+        let (cells, ticket) = self.cells().zip(Self::ticket_of(job.as_ref()?))?;
+        let timer = Timer { job: job.take(), ticket, rhythm, moved_to: None };
+        cells.set_timer(ticket, state.agenda()?.timers.insert(due.as_nanos(), timer).ok()?);
+        Some(())
     }
 
     /// Sees to it that a worker is awake by `due`, if any is idle.
@@ -244,7 +236,7 @@ impl<S: Parts> Scheduler<S> {
                     .and_then(|()| job.repeat(token).unwrap_or(Ok(()))),
                 member: None,
             });
-        self.account(me);
+        me.pay(&mut self.taking.lock());
 
         // A cancel takes this lock too, so it comes wholly before the decision or after.
         let mut state = self.state.lock();
@@ -261,10 +253,11 @@ impl<S: Parts> Scheduler<S> {
                 .unwrap_or_else(|| rhythm.next::<S::Platform>(rank.deadline()));
             timer.job = Some(job);
             agenda.timers.list(slot, rank.at(due));
-            me.runner.rewind();
+            let notice = me.runner.rewind();
             let wakeup = self.timer_set(&mut state, due);
             drop(state);
             wakeup.send();
+            self.deliver(notice);
             discard(result);
             return health;
         }
@@ -273,11 +266,8 @@ impl<S: Parts> Scheduler<S> {
         self.release_timekeepers(&mut state);
         drop(state);
         job.throw_away();
-        self.publish(
-            Ending { result: result.and(Err(JoinError::Cancelled)), member: None },
-            &me.runner,
-            &mut Output::none(),
-        );
+        let ending = Ending { result: result.and(Err(JoinError::Cancelled)), member: None };
+        self.publish(ending, &me.runner, &mut Output::none());
         health
     }
 

@@ -83,6 +83,7 @@ impl<S: Parts> Scheduler<S> {
             // The thread cannot be replaced in the middle of the outer job.
             let _ = self.run_job(job, &mut me);
         });
+        me.pay(&mut self.taking.lock());
         true
     }
 

@@ -98,7 +98,7 @@ impl<S: Parts> Scheduler<S> {
         line: Line,
         slot: usize,
         deadline: Instant,
-        poller: Poller,
+        poller: Poller<S::Platform>,
     ) {
         self.publish_sleepers(!state.waking);
         sync::sleep(state, line, Key(slot), deadline, poller);
@@ -170,7 +170,7 @@ impl<S: Parts> Scheduler<S> {
         state: &mut Locked<'_, S>,
         key: Key,
         deadline: Instant,
-        poller: Poller,
+        poller: Poller<S::Platform>,
     ) -> Result<(), WaitError> {
         if platform::has_passed::<S::Platform>(deadline) {
             return Err(WaitError::TimedOut);
@@ -187,7 +187,7 @@ impl<S: Parts> Scheduler<S> {
 
     /// A poller for something that a worker is likely to bring about soon.
     #[inline]
-    pub fn poller(&self) -> Poller {
+    pub fn poller(&self) -> Poller<S::Platform> {
         Poller::new(Self::POLLS && self.shared.multicore.get())
     }
 

@@ -14,7 +14,7 @@ use core::ptr::{self, NonNull};
 use core::task::Waker;
 
 use super::{Guard, Mutex, Poller};
-use crate::panic::swallow;
+use crate::panic::{discard, swallow};
 use crate::platform::{Platform, Wake};
 use crate::time::Instant;
 
@@ -204,7 +204,7 @@ pub fn sleep<P: Platform, T: AsMut<Lines<P>>>(
     line: Line,
     key: Key,
     deadline: Instant,
-    poller: Poller,
+    poller: Poller<P>,
 ) {
     P::with_signal(|signal| {
         let node = Node::new(key, Wakeup(Target::Thread(signal.into())));
@@ -263,7 +263,7 @@ impl<'a, P: Platform, T: AsMut<Lines<P>>> TaskWaiter<'a, P, T> {
         let unlink = || unsafe { guard.as_mut().unlink(Line::Blocked, NonNull::from(&self.node)) };
         let unsent = self.node.is_linked().then(unlink);
         drop(guard);
-        drop(unsent);
+        discard(unsent);
     }
 }
 
