@@ -310,7 +310,7 @@ pub enum ConfigError {
     AlreadyStarted,
     /// The pool has not been started.
     NotStarted,
-    /// The caller is an interrupt.
+    /// The call may start threads, and the caller is an interrupt or has masked interrupts.
     InInterrupt,
 }
 
@@ -336,7 +336,7 @@ impl fmt::Display for ConfigError {
             Self::ZeroKeepAlive => f.write_str("core timeout needs a keep-alive above zero"),
             Self::AlreadyStarted => f.write_str("the pool has already been started or shut down"),
             Self::NotStarted => Reason::NotStarted.fmt(f),
-            Self::InInterrupt => f.write_str("an interrupt cannot start or tune a pool"),
+            Self::InInterrupt => f.write_str("this call may start threads, which cannot be done from an interrupt or with interrupts masked"),
         }
     }
 }

@@ -94,9 +94,10 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
         Err(SpawnError)
     }
 
-    /// An address that no other live thread gives. For a thread started by [`spawn`](Self::spawn)
-    /// it lies within its `Thread`, from before [`Entry::run`] for as long as the thread runs any
-    /// code: that is how a pool knows its own workers.
+    /// An address that is the same on every call from one thread, and that no other live thread
+    /// gives. For a thread started by [`spawn`](Self::spawn) it lies within its `Thread`, which
+    /// therefore has a size, from before [`Entry::run`] for as long as the thread runs any code: that
+    /// is how a pool knows its own workers.
     fn current_thread() -> *const ();
 
     /// Calls `wait` with a signal for the calling thread that has not been notified. A lock is held
@@ -105,9 +106,10 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
 
     /// Sleeps until the signal is notified or [`now`](Self::now) has reached `deadline`.
     ///
-    /// A notification that came before the call counts. There are no spurious returns: loop if the
-    /// system has them. After [`Wake::Notified`], what the notifier wrote beforehand is visible.
-    /// Only the signal's own thread calls this, and never again after `Notified`.
+    /// A notification that came before the call counts, even if the deadline has passed. There are no
+    /// spurious returns: loop if the system has them. After [`Wake::Notified`], what the notifier wrote
+    /// beforehand is visible. Only the signal's own thread calls this: perhaps again after `TimedOut`,
+    /// but never after `Notified`.
     fn wait(signal: &Self::Signal, deadline: Option<Instant>) -> Wake;
 
     /// Notifies a signal without blocking, from a thread or an interrupt.

@@ -17,7 +17,9 @@ use crate::sync::{Line, Maybe, Poller};
 impl<S: Parts> Scheduler<S> {
     #[inline]
     pub fn start(&'static self, config: Config<S::Platform>) -> Result<(), ConfigError> {
-        Self::may_block().or(Err(ConfigError::InInterrupt))?;
+        if config.prestart {
+            Self::may_block().or(Err(ConfigError::InInterrupt))?;
+        }
         let slots = self.threads.as_ref().len();
         let settings = Settings::defaults(S::Queue::CAPACITY).tuned(
             config.sized(slots),

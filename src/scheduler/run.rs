@@ -176,21 +176,32 @@ impl<S: Parts> Scheduler<S> {
         me: &mut Worker<'_, S>,
         output: &mut Output<ResultRoom<S>>,
     ) {
+        let mut notice = None;
+        self.account_if(me, |runner| {
+            notice = runner.finish(&mut ending.result, output);
+            // A result that nobody wants is dropped first, as the last part of its job.
+            notice.is_some() || ending.member.is_some()
+        });
+        notice.into_iter().for_each(|notice| self.deliver(notice));
+        self.count_out(ending);
+    }
+
+    /// Counts the last job now rather than with the next, if `ready` says so under the lock.
+    #[inline]
+    pub(super) fn account_if(
+        &self,
+        me: &mut Worker<'_, S>,
+        ready: impl FnOnce(&Runner<'_, S::Platform, ResultRoom<S>>) -> bool,
+    ) {
         let mut state =
             (Self::HANDS_OFF && me.depth == Depth::Outermost).then(|| self.state.lock());
         let mut taking = self.taking.lock();
-        let notice = me.runner.finish(&mut ending.result, output);
-        // A result that nobody wants is dropped first, as the last part of its job.
-        if notice.is_some() || ending.member.is_some() {
+        if ready(&me.runner) {
             me.pay(&mut taking);
             if let Some(seat) = state.as_mut().and_then(|state| state.seat(me.slot)) {
-                seat.free = !taking.detour;
+                seat.free = !taking.detour && seat.mailbox.is_none();
             }
         }
-        drop(taking);
-        drop(state);
-        notice.into_iter().for_each(|notice| self.deliver(notice));
-        self.count_out(ending);
     }
 
     /// Gives a job's outcome to its handle or its scope.

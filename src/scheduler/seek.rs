@@ -42,7 +42,7 @@ impl<S: Parts> Body for Scheduler<S> {
                 self.wake_blocked();
             }
             if self.run_job(job, &mut me) == Health::Panicked {
-                me.pay(&mut self.taking.lock());
+                self.account_if(&mut me, |_| true);
                 if self.replace_self(slot) {
                     return;
                 }

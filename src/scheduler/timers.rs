@@ -236,7 +236,7 @@ impl<S: Parts> Scheduler<S> {
                     .and_then(|()| job.repeat(token).unwrap_or(Ok(()))),
                 member: None,
             });
-        me.pay(&mut self.taking.lock());
+        self.account_if(me, |_| true);
 
         // A cancel takes this lock too, so it comes wholly before the decision or after.
         let mut state = self.state.lock();
