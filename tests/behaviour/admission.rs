@@ -152,7 +152,8 @@ fn an_interrupt_is_refused_every_call_that_may_block() {
             assert_eq!(pool.wait_idle(FOREVER), Err(WaitError::InInterrupt));
             assert_eq!(pool.wait_terminated(FOREVER), Err(WaitError::InInterrupt));
             assert_eq!(pool.tune(Tuning::new()), Err(ConfigError::InInterrupt));
-            assert_eq!(other.start(Config::new()), Err(ConfigError::InInterrupt));
+            assert_eq!(other.start(Config::new().prestart()), Err(ConfigError::InInterrupt));
+            assert_eq!(other.start(Config::new()), Ok(()));
             assert_eq!(pool.prestart(1), 0);
             assert_matches!(running.join(), Err(JoinError::InInterrupt));
         });

@@ -10,18 +10,27 @@ mod admission;
 mod bulk;
 mod cancelling;
 mod configuration;
+mod errors;
 mod futures;
 mod handles;
 mod hooks;
 mod keep_alive;
+mod memory;
 mod nesting;
+mod owned;
 mod parallel;
 mod periodic;
 mod queues;
 mod rejection;
 mod scope;
+#[cfg(feature = "serde")]
+mod settings_file;
 mod shutdown;
 mod statistics;
+mod std_platform;
+mod submitter;
 mod timers;
+#[cfg(feature = "tracing")]
+mod tracing_events;
 mod tuning;
 mod workers;

@@ -181,3 +181,16 @@ fn a_hand_off_after_wait_idle_is_never_rejected() {
         assert_eq!(pool.stats().completed, 500);
     });
 }
+
+#[test]
+fn a_hand_off_worker_is_free_while_its_thread_is_being_replaced() {
+    simulate(|| {
+        let (pool, replaced) = (start_on::<Handoff>(sized(1, 1).prestart()), Gate::closed());
+        state().knobs.stall_starters = Some(replaced);
+        pool.execute(|| fail("job")).unwrap();
+        assert_eq!(stats(pool).idle, 1);
+        pool.execute(noting("next")).unwrap();
+        replaced.open();
+        assert_eq!(notes(), ["next"]);
+    });
+}

@@ -52,6 +52,9 @@ pub struct Knobs {
     pub open_on_nap: Option<Gate>,
     /// Makes the clock a 32-bit counter of milliseconds that starts at this value.
     pub first_tick: Option<u32>,
+    /// Whether `tracing` events go into the notes.
+    #[cfg(feature = "tracing")]
+    pub notes_events: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,6 +83,11 @@ thread_local! {
 
 pub fn world() -> &'static World {
     WORLD.get().expect("the thread belongs to a `simulate` call")
+}
+
+#[cfg(feature = "tracing")]
+pub fn is_simulated() -> bool {
+    WORLD.get().is_some()
 }
 
 pub fn state() -> MutexGuard<'static, State> {

@@ -1,0 +1,8 @@
+use crewpool::{Fifo, NoHandles, Pool, platform::Std};
+
+static POOL: Pool<Std, 1, Fifo<1>, NoHandles> = Pool::new();
+
+fn main() {
+    // error: has no handles ... Handles<8>
+    POOL.submit(|| ()).unwrap();
+}
