@@ -3,8 +3,14 @@
 
 use core::sync::atomic::Ordering::{self, Relaxed};
 
-pub use portable_atomic::fence;
-use portable_atomic::{AtomicBool, AtomicUsize};
+#[cfg(any(loom, shuttle))]
+#[path = "model.rs"]
+mod backend;
+#[cfg(not(any(loom, shuttle)))]
+use portable_atomic as backend;
+
+pub use backend::fence;
+use backend::{AtomicBool, AtomicUsize};
 
 /// An atomic `usize`.
 pub struct Word(AtomicUsize);
