@@ -4,7 +4,8 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::metadata=SHIM={}/shim/crewpool_freertos.c", env!("CARGO_MANIFEST_DIR"));
+    let folder = env::var("CARGO_MANIFEST_DIR").expect("Cargo sets this");
+    println!("cargo::metadata=SHIM={folder}/shim/crewpool_freertos.c");
 
     let target = env::var("TARGET").expect("Cargo sets TARGET");
     let is_any_of = |families: &[&str]| families.iter().any(|family| target.starts_with(family));

@@ -3,9 +3,9 @@
 use std::env;
 
 fn main() {
-    let folder = env!("CARGO_MANIFEST_DIR");
+    let folder = env::var("CARGO_MANIFEST_DIR").expect("Cargo sets this");
     let checks = if cfg!(feature = "kernel-checks") { "1" } else { "0" };
-    kernel::with_config(folder)
+    kernel::with_config(&folder)
         .define("KERNEL_CHECKS", checks)
         .warnings_into_errors(true)
         .compile("freertos");
