@@ -59,7 +59,7 @@ impl Traits for Hosted {
     type Line = CacheLine;
     type AllButAWord = [u8; align_of::<CacheLine>() - size_of::<usize>()];
     const POLLS: bool = true;
-    const BATCH_BYTES: usize = 8192;
+    const BATCH_BYTES: usize = 16 * 1024;
 
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     #[inline]

@@ -1,7 +1,6 @@
 //! Running many jobs, and taking all their results, the first success, or each as it comes.
 
 use core::fmt;
-use core::iter::Fuse;
 use core::time::Duration;
 
 use super::typed::{self, Group};
@@ -9,6 +8,7 @@ use super::{Executor, Shape};
 use crate::capacity::HandleLayout;
 use crate::error::{JoinError, NoSuccess, Reason, Rejected, WaitError};
 use crate::job::Job;
+use crate::panic::discard;
 use crate::platform::{self, Platform};
 use crate::scheduler::{Origin, Patience, Scheduler, Terms};
 use crate::time::Instant;
@@ -35,13 +35,14 @@ impl<S: Shape> Executor<S> {
         I: IntoIterator<Item: Job<Output: 'static> + 'static>,
     {
         typed::require_handles::<S>();
-        let window =
-            (4 * self.scheduler.max_workers()).max(64).min(S::Handles::CAPACITY / 2).max(1);
+        // The group itself takes one handle.
+        let share = (S::Handles::CAPACITY / 2).saturating_sub(1);
+        let window = (4 * self.scheduler.max_workers()).max(64).min(share).max(1);
         let mut completions = Completions {
             scheduler: &self.scheduler,
             group: Group::new(&self.scheduler),
             window,
-            jobs: jobs.into_iter().fuse(),
+            jobs: Some(jobs.into_iter()),
             held: None,
             position: 0,
         };
@@ -99,7 +100,7 @@ impl<S: Shape> Executor<S> {
             core::iter::from_fn(|| group.collect()).for_each(record);
         }
         outcomes.extend(
-            completions.held.into_iter().chain(completions.jobs).map(|_| Err(JoinError::Cancelled)),
+            core::iter::from_fn(|| completions.next_job()).map(|_| Err(JoinError::Cancelled)),
         );
         Ok(outcomes)
     }
@@ -151,7 +152,8 @@ pub struct Completions<'pool, S: Shape, I: Iterator<Item: Job>> {
     group: Result<Group<'pool, S, <I::Item as Job>::Output>, Reason>,
     /// The most jobs in the pool at once: enough to keep it busy, and leave handles to others.
     window: usize,
-    jobs: Fuse<I>,
+    /// `None` once it has ended.
+    jobs: Option<I>,
     /// The next job, if the pool has refused it.
     held: Option<I::Item>,
     /// The position of the next job.
@@ -211,6 +213,14 @@ impl<S: Shape, I: Iterator<Item: Job<Output: 'static> + 'static>> Completions<'_
         }
     }
 
+    fn next_job(&mut self) -> Option<I::Item> {
+        let job = self.held.take().or_else(|| self.jobs.as_mut()?.next());
+        if job.is_none() {
+            self.jobs = None;
+        }
+        job
+    }
+
     fn in_flight(&self) -> usize {
         self.group.as_ref().map_or(0, Group::len)
     }
@@ -222,7 +232,7 @@ impl<S: Shape, I: Iterator<Item: Job<Output: 'static> + 'static>> Completions<'_
 
     /// Submits the next job, if there is one, or holds it.
     fn submit_next(&mut self, patience: Patience) -> Option<Result<(), Reason>> {
-        let job = self.held.take().or_else(|| self.jobs.next())?;
+        let job = self.next_job()?;
         let submitted = match &mut self.group {
             Err(reason) => Err(Rejected::new(*reason, job)),
             Ok(group) => {
@@ -251,6 +261,14 @@ impl<S: Shape, I: Iterator<Item: Job<Output: 'static> + 'static>> Iterator
 
     fn next(&mut self) -> Option<Self::Item> {
         self.next_or_wait(Instant::NEVER).ok()?
+    }
+}
+
+impl<S: Shape, I: Iterator<Item: Job>> Drop for Completions<'_, S, I> {
+    /// A panic from here would leak the value that a bulk call is returning.
+    fn drop(&mut self) {
+        discard(self.held.take());
+        discard(self.jobs.take());
     }
 }
 

@@ -20,12 +20,15 @@ use crate::sync::{Flag, Key, Word, fence};
 /// even if items differ much in cost.
 const BATCHES_PER_LANE: usize = 16;
 
+/// How many batches of results a lane of `map` keeps while an earlier one is not ready.
+const RUNS_AHEAD: usize = 8;
+
 /// Calls `$function::<N>`, where `N` values of `$bytes` fit what the platform's stacks can spare.
 macro_rules! with_batch_size {
     ($bytes:expr, $receiver:ident.$function:ident$(::<$($type:ty),*>)?($($argument:expr),*)) => {
-        match const { <<S::Platform as Platform>::Scale as Traits>::BATCH_BYTES / ($bytes + 1) } {
-            256.. => $receiver.$function::<256 $($(, $type)*)?>($($argument),*),
-            16.. => $receiver.$function::<16 $($(, $type)*)?>($($argument),*),
+        match const { <<S::Platform as Platform>::Scale as Traits>::BATCH_BYTES .checked_div($bytes) } {
+            None | Some(1024..) => $receiver.$function::<1024 $($(, $type)*)?>($($argument),*),
+            Some(32..) => $receiver.$function::<32 $($(, $type)*)?>($($argument),*),
             _ => $receiver.$function::<2 $($(, $type)*)?>($($argument),*),
         }
     };
@@ -73,7 +76,7 @@ impl<S: Shape> Executor<S> {
         let sink = Sink { collection: SpinMutex::new(C::default()), next: Word::zero() };
         self.in_lanes(&source, |recruit| {
             with_batch_size!(
-                size_of::<(I::Item, usize, T)>(),
+                size_of::<I::Item>() + size_of::<T>(),
                 source.drain_in_order::<T, C>(recruit, &function, &sink)
             );
         });
@@ -249,39 +252,33 @@ impl<S: Shape, I: Iterator> Source<'_, S, I> {
     ) {
         let mut recruit = Some(recruit);
         let mut batch = Vec::<_, N>::new();
-        let mut results = Deque::<(usize, T), N>::new();
-        let mut more = true;
+        let mut results = Vec::<T, N>::new();
+        // The position and length of each batch in `results`.
+        let mut runs = Deque::<(usize, usize), RUNS_AHEAD>::new();
         loop {
-            let works_ahead = more && results.len() <= N / 2;
-            if works_ahead {
-                let Some(drawn) = self.draw(&mut batch, N / 2) else { return };
-                more = drawn.more;
-                recruit.take().filter(|_| more).into_iter().for_each(|recruit| recruit());
-                results.extend(
-                    batch
-                        .drain(..)
-                        .enumerate()
-                        .map(|(offset, item)| (drawn.first.wrapping_add(offset), function(item))),
-                );
+            let Some(Drawn { first, more }) = self.draw(&mut batch, N / 2) else { return };
+            recruit.take().filter(|_| more).into_iter().for_each(|recruit| recruit());
+            runs.extend(Some((first, batch.len())).filter(|_| !batch.is_empty()));
+            results.extend(batch.drain(..).map(function));
+            while let Some(&(first, len)) = runs.front() {
+                // Acquire pairs with the Release below, after which the collection is free.
+                let my_turn =
+                    || (sink.next.load(Acquire) == first).then(|| sink.collection.try_lock())?;
+                let must_wait = !more || results.len() > N / 2 || runs.is_full();
+                let Some(mut collection) =
+                    (if must_wait { self.wait_for(my_turn) } else { my_turn() })
+                else {
+                    break;
+                };
+                collection.extend(results.drain(..len));
+                drop(collection);
+                sink.next.store(first.wrapping_add(len), Release);
+                self.wake();
+                runs.pop_front();
             }
-            let Some(&(mut next, _)) = results.front() else { return };
-            // Acquire pairs with the Release below, after which the collection is free.
-            let my_turn =
-                || (sink.next.load(Acquire) == next).then(|| sink.collection.try_lock()).flatten();
-            let mut collection = match if works_ahead { my_turn() } else { self.wait_for(my_turn) }
-            {
-                Some(collection) => collection,
-                None if works_ahead => continue,
-                None => return,
-            };
-            collection.extend(core::iter::from_fn(|| {
-                let (_, result) = results.pop_front_if(|(position, _)| *position == next)?;
-                next = next.wrapping_add(1);
-                Some(result)
-            }));
-            drop(collection);
-            sink.next.store(next, Release);
-            self.wake();
+            if !more {
+                return;
+            }
         }
     }
 }

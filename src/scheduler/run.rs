@@ -38,6 +38,13 @@ enum Debt {
     Panicked,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum TakenTimer {
+    Once,
+    /// With the place that it returns to.
+    Periodic(Slot, Rank),
+}
+
 /// What a worker keeps on its own stack.
 pub(super) struct Worker<'a, S: Parts> {
     pub slot: usize,
@@ -56,8 +63,8 @@ pub(super) struct Worker<'a, S: Parts> {
     pub poll_limit: Count,
     /// When the present run of timers began. See `take_due_timer`.
     pub timer_round: Option<Instant>,
-    /// Where the job just taken returns to, if it is periodic.
-    pub periodic: Option<(Slot, Rank)>,
+    /// Set if the job just taken is a timer's.
+    pub timer: Option<TakenTimer>,
 }
 
 impl<'a, S: Parts> Worker<'a, S> {
@@ -81,7 +88,7 @@ impl<'a, S: Parts> Worker<'a, S> {
             polls: true,
             poll_limit: state.poll_limit,
             timer_round: None,
-            periodic: None,
+            timer: None,
         }
     }
 
@@ -145,15 +152,17 @@ impl<S: Parts> Scheduler<S> {
     /// Runs a job that `me` has [begun](Worker::begin).
     #[inline]
     pub(super) fn run_job(&self, mut job: StoredJob<S>, me: &mut Worker<'_, S>) -> Health {
-        if Self::HAS_TIMERS
-            && let Some(place) = me.periodic.take()
-        {
-            return self.run_periodic(job, place, me);
+        let timer = me.timer.take_if(|_| Self::HAS_TIMERS);
+        if let Some(TakenTimer::Periodic(slot, rank)) = timer {
+            return self.run_periodic(job, slot, rank, me);
         }
         let awaited = job.link() != Link::Nobody;
         let mut output = Output::none();
         let (ending, mut health) =
             me.observe(job.submitted().copied(), |token, before| match before {
+                Ok(()) if timer.is_some() && self.is_stopping() => {
+                    job.discard(JoinError::Cancelled)
+                }
                 Ok(()) => job.call(token, &mut output),
                 Err(panic) => job.discard(JoinError::HookPanicked(panic)),
             });

@@ -6,13 +6,13 @@
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::admit::{Admission, Offer};
-use super::run::{Health, Worker};
+use super::run::{Health, TakenTimer, Worker};
 use super::{Locked, Origin, Parts, RunState, Scheduler, State, StoredJob};
 use crate::capacity::TimerLayout;
 use crate::config::TimersAtShutdown;
 use crate::error::{JoinError, NotPending, Reason};
 use crate::heap::{Rank, Slot};
-use crate::job::{Ending, Output, Ticket};
+use crate::job::{Ending, Output, Surroundings, Ticket};
 use crate::panic::discard;
 use crate::platform::{self, Platform};
 use crate::queue::{Storage, Urgency};
@@ -169,8 +169,9 @@ impl<S: Parts> Scheduler<S> {
         let timer = timers.get_mut(slot)?;
         let mut job = timer.job.take()?;
         if timer.rhythm.is_some() {
-            me.periodic = Some((slot, rank));
+            me.timer = Some(TakenTimer::Periodic(slot, rank));
         } else {
+            me.timer = Some(TakenTimer::Once);
             timers.take(slot);
         }
         self.publish_earliest(state);
@@ -226,14 +227,18 @@ impl<S: Parts> Scheduler<S> {
     pub(super) fn run_periodic(
         &self,
         mut job: StoredJob<S>,
-        (slot, rank): (Slot, Rank),
+        slot: Slot,
+        rank: Rank,
         me: &mut Worker<'_, S>,
     ) -> Health {
         let (Ending { result, .. }, health) =
             me.observe(job.submitted().copied(), |token, before| Ending {
-                result: before
-                    .map_err(JoinError::HookPanicked)
-                    .and_then(|()| job.repeat(token).unwrap_or(Ok(()))),
+                result: before.map_err(JoinError::HookPanicked).and_then(|()| {
+                    match self.is_stopping() {
+                        true => Ok(()),
+                        false => job.repeat(token).unwrap_or(Ok(())),
+                    }
+                }),
                 member: None,
             });
         self.account_if(me, |_| true);
