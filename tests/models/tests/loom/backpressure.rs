@@ -84,6 +84,28 @@ fn a_future_that_is_not_polled_again_holds_up_no_thread() {
     });
 }
 
+#[test]
+fn a_future_that_is_not_polled_again_holds_up_no_thread_while_a_worker_sleeps() {
+    model::<Fifo<4>>(
+        || two_workers().queue_limit(1),
+        |pool| {
+            let (releases, last) = ([occupy(pool), occupy(pool)], Errand::default());
+            pool.execute(last.waiter()).unwrap();
+            let mut neglected = pin!(pool.job(|| ()).execute_async());
+            assert!(poll_once(neglected.as_mut(), || ()).is_err());
+            let job = last.job();
+            together(
+                || pool.execute(job).unwrap(),
+                || {
+                    race();
+                    releases.iter().for_each(|release| release());
+                },
+            );
+            last.wait();
+        },
+    );
+}
+
 /// Loom cannot see the ring's cells, so the tally stands in for the worker's read of one.
 #[test]
 fn a_submitter_that_sees_room_sees_all_that_the_worker_did_before_making_it() {

@@ -57,6 +57,8 @@ pub struct Counts {
     pub rejections: u64,
     pub cancelled_running: u64,
     pub run_from_backlog: u64,
+    /// Timers that a worker had taken when the pool stopped. They count as completed.
+    pub stopped_timers: u64,
 }
 
 thread_local! {
@@ -149,10 +151,11 @@ impl Ledger {
             "`rejected` is wrong",
         );
         let dropped = self.jobs.iter().filter(|job| !job.refused && !job.reached).count() as u64;
+        let dropped_by_workers = counts.before_hook_panics + counts.stopped_timers;
         check(
             self.uncounted_drops
                 || dropped + counts.cancelled_running + counts.run_from_backlog
-                    == stats.discarded + stats.cancelled + counts.before_hook_panics,
+                    == stats.discarded + stats.cancelled + dropped_by_workers,
             "the jobs that never ran are not those that the pool accounts for",
         );
     }

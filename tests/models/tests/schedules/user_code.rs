@@ -209,6 +209,9 @@ impl Hooks for CountingHooks {
     fn after_job(&self, report: &JobReport<'_>) {
         let job_panicked = report.failure.is_some_and(JoinError::is_panic);
         ledger(|ledger| {
+            let stopped = report.failure.is_some_and(JoinError::is_cancelled);
+            assert!(!stopped || ledger.stop_requested, "a worker cancelled a job for no reason");
+            ledger.counts.stopped_timers += u64::from(stopped);
             ledger.counts.after_hooks += 1;
             ledger.counts.later_panics += u64::from(job_panicked);
         });

@@ -70,9 +70,11 @@ impl<S: Shape> Actions<S> {
         if one_in(2) {
             trace!("joins job {job}");
             let Err(end) = handle.join();
+            // A run that was to be the last anyway gives its panic to the handle.
+            let panic_ends_it = !survives_panics || self.pool.is_shutdown();
             let is_true = match end {
-                JoinError::Panicked(_) => !survives_panics && record(job, |job| job.panicked),
-                JoinError::HookPanicked(_) => !survives_panics,
+                JoinError::Panicked(_) => panic_ends_it && record(job, |job| job.panicked),
+                JoinError::HookPanicked(_) => panic_ends_it,
                 _ => end.is_cancelled(),
             };
             assert!(is_true, "series {job} cannot have ended with {end:?}");
