@@ -32,6 +32,10 @@ use crewpool::platform::{Backoff, Entry, Hosted, Instant, Platform, SpawnError, 
 pub use signal::Signal;
 pub use thread::Thread;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/posix.md")]
+struct Guide;
+
 /// The POSIX platform, and the settings for its workers.
 ///
 /// Each worker has `BYTES` of the pool for its stack. The guard page and alignment take two pages
@@ -139,5 +143,9 @@ unsafe impl<const BYTES: usize> Platform for Posix<BYTES> {
 
     fn cpus() -> Option<NonZeroUsize> {
         linux::cpus()
+    }
+
+    fn yield_now() {
+        <Self as Backoff>::yield_now();
     }
 }
