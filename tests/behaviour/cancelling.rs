@@ -109,7 +109,7 @@ fn a_finished_job_keeps_its_outcome() {
 fn cancel_and_wait_returns_once_the_body_has() {
     simulate(|| {
         let (pool, gate) = (start(sized(1, 1)), Gate::closed());
-        let running: &Handle<_> = Box::leak(Box::new(pool.submit(move || gate.wait()).unwrap()));
+        let running: &Handle<_> = forever(pool.submit(move || gate.wait()).unwrap());
         assert_eq!(pool.submit(|| ()).unwrap().cancel_and_wait(), Ok(Cancelled::Waiting));
         settle();
         let cancellers = [(); 2].map(|()| blocked(|| running.cancel_and_wait()));

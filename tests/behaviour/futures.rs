@@ -139,7 +139,7 @@ fn a_future_that_is_dropped_after_its_wakeup_passes_the_room_on() {
 fn a_future_that_is_never_polled_again_does_not_strand_a_thread_behind_it() {
     simulate(|| {
         let (pool, gate) = saturated(Rejection::Block);
-        std::mem::forget(pending(pool, "forgotten"));
+        let _neglected = pending(pool, "neglected");
         let submitter = blocked(move || pool.execute(|| ()).is_ok());
         gate.open();
         assert!(submitter.join());

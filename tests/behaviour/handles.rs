@@ -107,13 +107,13 @@ fn a_capture_is_properly_aligned_however_much_it_asks_for() {
         #[derive(Clone, Copy)]
         #[repr(align(32))]
         struct Wide(u8);
-        let (pool, wide) = (start(sized(1, 1)), Wide(7));
+        let (pool, wide) = (start_on::<Fifo<2, 20>>(sized(1, 1)), Wide(7));
         let job = move || {
             let whole = &wide;
             note(std::hint::black_box(whole as *const Wide).addr() % 32);
-            *whole
+            whole.0
         };
-        assert_eq!(pool.submit(job).unwrap().join().unwrap().0, 7);
+        assert_eq!(pool.submit(job).unwrap().join().unwrap(), 7);
         assert_eq!(notes(), ["0"]);
     });
 }

@@ -16,6 +16,7 @@ mod handles;
 mod hooks;
 mod keep_alive;
 mod memory;
+mod mixed;
 mod nesting;
 mod owned;
 mod parallel;

@@ -23,7 +23,7 @@ fn on_one_worker_a_job_can_join_its_child() {
 fn a_join_runs_no_unrelated_job_which_might_want_the_joiners_mutex() {
     simulate(|| {
         let pool = start(sized(1, 1));
-        let mutex: &Mutex<()> = Box::leak(Box::default());
+        let mutex: &Mutex<()> = forever(Default::default());
         in_job(pool, move || {
             let _held = mutex.lock().unwrap();
             pool.execute(move || note(format!("c locks: {}", mutex.try_lock().is_ok()))).unwrap();

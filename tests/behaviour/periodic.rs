@@ -8,10 +8,11 @@ const PERIOD: Duration = ms(10);
 const RATE: Periodic = Periodic::fixed_rate(PERIOD);
 
 /// A series whose runs note when they start, in milliseconds from now, and last for `length`.
-fn series(pool: &'static Timing, when: Periodic, length: Duration) -> Handle<Infallible> {
+fn series(pool: &Timing, when: Periodic, length: Duration) -> Handle<Infallible> {
     let origin = pool.now();
     let job = Cancellable::periodic(move |token| {
-        note((pool.now() - origin).as_millis());
+        let now = state().now();
+        note((now - origin).as_millis());
         let _ = token.sleep(length);
     });
     pool.schedule_periodic(when, job).unwrap()

@@ -64,7 +64,7 @@ fn a_submitter_carries_a_requests_options() {
 #[test]
 fn a_pool_without_handles_says_so_at_run_time() {
     simulate(|| {
-        let pool: &Pool<Sim, 1, Fifo<1>, NoHandles> = Box::leak(Box::default());
+        let pool: &Pool<Sim, 1, Fifo<1>, NoHandles> = forever(Default::default());
         pool.start(Config::single()).unwrap();
         assert_eq!(library(pool.submitter(), [0; 6]).err(), Some(Reason::NoHandle { capacity: 0 }));
         finish(pool);

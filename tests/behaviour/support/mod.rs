@@ -52,7 +52,7 @@ pub fn sized(core: usize, max: usize) -> Config<Sim> {
 
 /// A pool that is stopped at the end of the test.
 pub fn unstarted<Q: Queue, T: TimerCapacity>() -> &'static PoolOf<Q, T> {
-    let pool: &PoolOf<Q, T> = Box::leak(Box::default());
+    let pool: &PoolOf<Q, T> = forever(Default::default());
     state().teardown.push(Box::new(|| {
         pool.shutdown_now();
         assert_eq!(pool.wait_terminated(FOREVER), Ok(()));
@@ -172,7 +172,7 @@ pub fn times_out<T: Send + 'static>(
 }
 
 pub fn counter() -> &'static AtomicUsize {
-    Box::leak(Box::default())
+    forever(Default::default())
 }
 
 /// Numbers that look random, and are the same on every run.

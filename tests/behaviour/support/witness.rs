@@ -10,7 +10,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use crewpool::{Hooks, JobReport};
 
 use super::platform::check_unlocked;
-use super::world::{Gate, settle, state};
+use super::world::{Gate, forever, settle, state};
 
 /// Adds to the world's log.
 pub fn note(event: impl Display) {
@@ -82,7 +82,7 @@ pub struct Probe(&'static [AtomicUsize; 2]);
 
 impl Probe {
     pub fn new() -> Self {
-        Self(Box::leak(Box::default()))
+        Self(forever(Default::default()))
     }
 
     pub fn job(self) -> impl FnMut() + Send + 'static {
@@ -124,10 +124,10 @@ impl<F: Fn(&str) + Sync> Hooks for Described<F> {
 
 /// Hooks that note each call, and then pass its description to `react`.
 pub fn hooks_that(react: impl Fn(&str) + Sync + 'static) -> &'static dyn Hooks {
-    Box::leak(Box::new(Described(move |call: &str| {
+    forever(Described(move |call: &str| {
         note(call);
         react(call);
-    })))
+    }))
 }
 
 pub fn noting_hooks() -> &'static dyn Hooks {

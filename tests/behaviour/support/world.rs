@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
@@ -79,6 +79,14 @@ struct Sleeper {
 
 thread_local! {
     static WORLD: Cell<Option<&'static World>> = const { Cell::new(None) };
+}
+
+/// Like a static, the value stays reachable, so a leak checker reports only what a pool has lost.
+pub fn forever<T>(value: T) -> &'static T {
+    static KEPT: Mutex<Vec<AtomicPtr<()>>> = Mutex::new(Vec::new());
+    let value: &T = Box::leak(Box::new(value));
+    KEPT.lock().unwrap().push(AtomicPtr::new(std::ptr::from_ref(value).cast_mut().cast()));
+    value
 }
 
 pub fn world() -> &'static World {
@@ -172,7 +180,7 @@ impl World {
 /// it sleeps. It fails at once if every thread is asleep, since nothing can then move the clock.
 pub fn simulate(scenario: impl Fn() + Copy + Send + 'static) {
     for cpus in [1, 4] {
-        let world: &World = Box::leak(Box::default());
+        let world: &World = forever(Default::default());
         world.lock().knobs.cpus = cpus;
         let main = world.start(move || {
             scenario();
@@ -260,7 +268,7 @@ impl Gate {
     }
 
     fn unlisted() -> Self {
-        Self(Box::leak(Box::default()))
+        Self(forever(Default::default()))
     }
 
     pub fn is_open(self) -> bool {
