@@ -48,3 +48,10 @@ pub use queue::{Fifo, Handoff, Lifo, Priority, Queue, Timed, Urgency};
 pub use scheduler::RunState;
 pub use time::Instant;
 pub use timer::Periodic;
+
+/// Compiles and runs the samples in the manual.
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/memory.md")]
+#[doc = include_str!("../docs/java.md")]
+struct Manual;
