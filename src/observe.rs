@@ -80,7 +80,8 @@ pub struct Stats {
     pub rejected: u64,
     /// Jobs that the rejection policy dropped.
     pub discarded: u64,
-    /// Jobs that were cancelled, waiting or running, or handed back by `shutdown_now`.
+    /// Jobs that were cancelled, waiting or running, or handed back by `shutdown_now`. A timer that
+    /// a worker had already taken when the pool stopped counts as completed instead.
     pub cancelled: u64,
     /// The total over all completed jobs, in a pool whose queue is [`Timed`](crate::Timed).
     pub times: Option<Times>,

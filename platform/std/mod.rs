@@ -196,7 +196,7 @@ unsafe impl Platform for Std {
     }
 
     #[inline]
-    fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
         signal.wait(deadline)
     }
 

@@ -10,7 +10,7 @@ use core::ptr::{self, NonNull};
 
 use super::{Job, Latch, Member, PeriodicJob, Room, Token};
 use crate::error::JoinError;
-use crate::panic::{contain, swallow};
+use crate::panic::{Panic, contain, swallow};
 use crate::time::Instant;
 
 /// Names one use of one handle cell. No two uses have the same ticket.
@@ -225,6 +225,24 @@ impl<R: Room, V: Room> RawJob<R, V> {
                 Header::Latch => Link::Scope(header.cast::<*const Latch>().read_unaligned()),
             }
         }
+    }
+
+    /// Whether nobody waits for the job.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.vtable.header == Header::None
+    }
+
+    /// As [`call`](Self::call), in fewer steps, for a job that [`is_plain`](Self::is_plain). Any
+    /// other is leaked.
+    #[inline(always)]
+    pub fn call_plain(mut self, token: &Token<'_>) -> Result<(), Panic> {
+        if !self.is_plain() {
+            return Ok(());
+        }
+        let room = (&raw mut self.room).cast();
+        // SAFETY: the job is consumed, and the result of a plain job has no bytes.
+        contain(|| unsafe { (self.vtable.call)(room, token, room) }).map(drop)
     }
 
     #[inline]

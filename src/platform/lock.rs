@@ -20,6 +20,9 @@ pub unsafe trait Lock: Send + Sync + 'static {
     /// What releasing needs to know, such as the previous interrupt mask.
     type Restore: Copy;
 
+    /// Whether holding one such lock excludes the holders of all others, as masking interrupts does.
+    const IS_GLOBAL: bool = false;
+
     /// Takes the lock.
     ///
     /// # Safety
@@ -44,6 +47,7 @@ pub struct CriticalSection;
 // SAFETY: a critical section excludes everything else, with the orderings asked for.
 unsafe impl Lock for CriticalSection {
     const UNLOCKED: Self = Self;
+    const IS_GLOBAL: bool = true;
     type Restore = critical_section::RestoreState;
 
     #[inline(always)]

@@ -110,7 +110,11 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     /// spurious returns: loop if the system has them. After [`Wake::Notified`], what the notifier wrote
     /// beforehand is visible. Only the signal's own thread calls this: perhaps again after `TimedOut`,
     /// but never after `Notified`.
-    fn wait(signal: &Self::Signal, deadline: Option<Instant>) -> Wake;
+    ///
+    /// # Safety
+    ///
+    /// [`may_block`](Self::may_block) holds.
+    unsafe fn wait(signal: &Self::Signal, deadline: Option<Instant>) -> Wake;
 
     /// Notifies a signal without blocking, from a thread or an interrupt.
     ///
@@ -132,10 +136,15 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
         Duration::ZERO
     }
 
-    /// Whether the caller must not block: it is an interrupt handler, or has masked interrupts.
-    /// No lock of the pool is held.
+    /// Whether the caller is an interrupt handler rather than a thread. It is asked for every job.
     fn in_interrupt() -> bool {
         false
+    }
+
+    /// Whether the caller may sleep: it is a thread, and has not masked interrupts or stopped the
+    /// scheduler. Asked only off the fast path. No lock of the pool is held.
+    fn may_block() -> bool {
+        !Self::in_interrupt()
     }
 
     /// How many CPUs this program may use, if it is known. It sets the default size of a pool, and
@@ -169,6 +178,13 @@ impl fmt::Display for SpawnError {
 }
 
 impl core::error::Error for SpawnError {}
+
+/// [`Platform::wait`], for code in this crate that has asked [`Platform::may_block`] on its way here.
+#[inline(always)]
+pub(crate) fn wait<P: Platform>(signal: &P::Signal, deadline: Option<Instant>) -> Wake {
+    // SAFETY: every public call that can sleep asks first, and a worker may always block.
+    unsafe { P::wait(signal, deadline) }
+}
 
 /// The first reading of `P`'s clock at which `delay` has surely passed since the reading `start`.
 pub(crate) fn after<P: Platform>(start: Instant, delay: Span) -> Instant {

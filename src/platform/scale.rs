@@ -1,6 +1,8 @@
 //! Whether a platform would rather spend memory or time.
 
+use super::Platform;
 use crate::capacity::{HandleCapacity, Handles, NoHandles};
+use crate::queue::{Compact, Ring, Storage};
 
 /// [`Embedded`] or [`Hosted`].
 pub trait Scale: Traits + 'static {
@@ -10,6 +12,8 @@ pub trait Scale: Traits + 'static {
 
 /// What a scale decides inside the pool.
 pub trait Traits {
+    /// How a `Fifo` is stored.
+    type Fifo<P: Platform, T: Send + 'static, const N: usize>: Storage<T>;
     /// An empty type, aligned so that data which different threads write share no cache line.
     type Line: Send + Sync;
     /// Padding from the start of a `Line` up to its last word.
@@ -37,6 +41,7 @@ impl Scale for Embedded {
 }
 
 impl Traits for Embedded {
+    type Fifo<P: Platform, T: Send + 'static, const N: usize> = Compact<N>;
     type Line = ();
     type AllButAWord = ();
     const POLLS: bool = false;
@@ -56,6 +61,7 @@ impl Scale for Hosted {
 pub struct CacheLine;
 
 impl Traits for Hosted {
+    type Fifo<P: Platform, T: Send + 'static, const N: usize> = Ring<P, T, N>;
     type Line = CacheLine;
     type AllButAWord = [u8; align_of::<CacheLine>() - size_of::<usize>()];
     const POLLS: bool = true;

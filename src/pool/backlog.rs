@@ -89,8 +89,8 @@ impl<P: Platform> Surroundings for NoPool<P> {
 
     fn sleep(&self, _: &Flag, duration: Duration) {
         let deadline = platform::deadline::<P>(duration);
-        if !P::in_interrupt() {
-            P::with_signal(|never_notified| P::wait(never_notified, Some(deadline)));
+        if P::may_block() {
+            P::with_signal(|never_notified| platform::wait::<P>(never_notified, Some(deadline)));
         }
     }
 }

@@ -10,7 +10,6 @@ use crate::handle::Handle;
 use crate::job::Job;
 use crate::observe::Stats;
 use crate::platform::Platform;
-use crate::queue::Urgency;
 use crate::scheduler::{Parts, RunState, Scheduler};
 use crate::time::Instant;
 
@@ -109,7 +108,7 @@ impl<S: Shape> Executor<S> {
         &self,
         job: J,
     ) -> Result<(), Rejected<J>> {
-        typed::plain(job, |job| self.scheduler.admit_from_interrupt(job, Urgency::default()))
+        typed::plain(job, |job| self.scheduler.admit_from_interrupt(job))
     }
 
     /// A small `Copy` value that submits to this pool, for code that should not know its type.

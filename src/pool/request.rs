@@ -31,7 +31,7 @@ impl<S: Shape> Intake for &Executor<S> {
     type Room = JobRoom<S>;
     type ResultRoom = ResultRoom<S>;
 
-    #[inline]
+    #[inline(always)]
     fn admit(self, job: StoredJob<S>, terms: &Terms) -> Result<(), Refusal<StoredJob<S>>> {
         self.scheduler.admit(job, terms)
     }

@@ -87,6 +87,7 @@ impl<S: Shape> Executor<S> {
             ));
         }
         let due = platform::after::<S::Platform>(self.now(), when.first);
+        self.scheduler.link_periodic();
         typed::periodic(job, self.reserve(), |job| {
             self.scheduler.schedule(job, due, Some(when.rhythm))
         })

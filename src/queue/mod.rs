@@ -1,13 +1,17 @@
 //! Where jobs wait, and in which order they leave.
 
+mod compact;
 mod fifo;
 mod lifo;
 mod priority;
 
 use core::marker::PhantomData;
 
+pub use compact::Compact;
+pub use fifo::Ring;
+
 use crate::job::{DEFAULT_WORDS, Room, Stamped, Words};
-use crate::platform::Platform;
+use crate::platform::{Platform, Traits};
 use crate::sync::{Flag, Padded};
 
 /// How urgent a job is. The higher runs first, and the default is 0.
@@ -38,14 +42,14 @@ pub trait QueueLayout {
     type Storage<P: Platform, T: Send + 'static>: Storage<T>;
 }
 
-/// Runs the oldest job first. This is the fastest queue: its two ends have separate locks.
+/// Runs the oldest job first. This is the fastest queue: on a desktop its two ends have separate locks.
 #[derive(Debug)]
 pub enum Fifo<const N: usize, const WORDS: usize = DEFAULT_WORDS> {}
 
 impl<const N: usize, const WORDS: usize> QueueLayout for Fifo<N, WORDS> {
     const CAPACITY: usize = at_least_one(N);
     type Room = Words<WORDS>;
-    type Storage<P: Platform, T: Send + 'static> = fifo::Ring<P, T, N>;
+    type Storage<P: Platform, T: Send + 'static> = <P::Scale as Traits>::Fifo<P, T, N>;
 }
 
 /// Runs the newest job first.

@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use super::{Locked, Parts, RunState, Scheduler, Seat, State, StoredJob};
+use super::{Locked, Parts, QueueOf, RunState, Scheduler, Seat, State, StoredJob};
 use crate::config::{Growth, Rejection};
 use crate::error::Reason;
 use crate::observe::Event;
@@ -51,6 +51,15 @@ pub(super) type Admission<S> = Result<(), Refusal<StoredJob<S>>>;
 /// On success, the worker to wake once the lock is released.
 pub(super) type Placement<S> = Result<Wakeup<<S as Parts>::Platform>, Reason>;
 
+/// [`Scheduler::reject`].
+pub(super) type Reject<S> = fn(
+    &Scheduler<S>,
+    Locked<'_, S>,
+    &mut Offer<S>,
+    Rejection,
+    Option<Duration>,
+) -> Result<(), Reason>;
+
 /// A job on its way in. Each step that says `Err` leaves it here, and any other has taken it.
 pub(super) struct Offer<S: Parts> {
     pub job: Option<StoredJob<S>>,
@@ -74,11 +83,44 @@ impl<S: Parts> Offer<S> {
 }
 
 impl<S: Parts> Scheduler<S> {
-    #[inline]
-    pub fn admit(&self, mut job: StoredJob<S>, terms: &Terms) -> Admission<S> {
-        if S::Platform::in_interrupt() {
+    #[inline(always)]
+    pub fn admit(&self, job: StoredJob<S>, terms: &Terms) -> Admission<S> {
+        // A small CPU has time only for the cheap question here, and asks the other before it blocks.
+        // A scope will block later for any job that gets in, so it has to ask now.
+        let asks_now = Self::POLLS || terms.origin == Origin::Pool;
+        if S::Platform::in_interrupt() || (asks_now && !S::Platform::may_block()) {
             return Err(Refusal { reason: self.refuse(Reason::InInterrupt, terms.origin), job });
         }
+        self.admit_or(
+            job,
+            terms,
+            #[inline(always)]
+            |mut state, offer| {
+                if matches!(terms.patience, Patience::For(_)) {
+                    state.reject = Some(Self::reject);
+                }
+                self.admit_slowly(state, offer, terms.patience)
+            },
+        )
+    }
+
+    /// Never blocks, starts a thread, or runs or drops a job.
+    #[inline]
+    pub fn admit_from_interrupt(&self, job: StoredJob<S>) -> Admission<S> {
+        self.admit_or(job, &Terms::new(Origin::User, Patience::None), |mut state, offer| {
+            let placement = self.check_running().and_then(|()| self.place(&mut state, offer));
+            Self::conclude(state, placement, Origin::User)
+        })
+    }
+
+    /// Queues the job if that is all there is to do, and otherwise leaves it to `slowly`.
+    #[inline(always)]
+    fn admit_or(
+        &self,
+        mut job: StoredJob<S>,
+        terms: &Terms,
+        slowly: impl FnOnce(Locked<'_, S>, &mut Offer<S>) -> Result<(), Reason>,
+    ) -> Admission<S> {
         Self::stamp(&mut job);
         let mut state = self.state.lock();
         if state.open && self.has_room(&mut state) {
@@ -88,18 +130,8 @@ impl<S: Parts> Scheduler<S> {
             return Ok(());
         }
         let mut offer = Offer::new(job, terms.urgency, terms.origin);
-        let result = self.admit_slowly(state, &mut offer, terms.patience);
+        let result = slowly(state, &mut offer);
         offer.outcome(result)
-    }
-
-    /// Never blocks, starts a thread, or runs or drops a job.
-    #[inline]
-    pub fn admit_from_interrupt(&self, mut job: StoredJob<S>, urgency: Urgency) -> Admission<S> {
-        Self::stamp(&mut job);
-        let mut offer = Offer::new(job, urgency, Origin::User);
-        let mut state = self.state.lock();
-        let placement = self.check_running().and_then(|()| self.place(&mut state, &mut offer));
-        offer.outcome(Self::conclude(state, placement, Origin::User))
     }
 
     #[inline(never)]
@@ -109,6 +141,9 @@ impl<S: Parts> Scheduler<S> {
         offer: &mut Offer<S>,
         patience: Patience,
     ) -> Result<(), Reason> {
+        if !Self::POLLS && !state.unlocked(S::Platform::may_block) {
+            return Self::conclude(state, Err(Reason::InInterrupt), offer.origin);
+        }
         let placement = self.offer(&mut state, offer);
         if !matches!(placement, Err(Reason::Saturated)) {
             return Self::conclude(state, placement, offer.origin);
@@ -122,7 +157,10 @@ impl<S: Parts> Scheduler<S> {
             (Patience::Policy, policy) if offer.origin == Origin::User => (policy, None),
             _ => (Rejection::Abort, None),
         };
-        self.reject(state, offer, policy, timeout)
+        match state.reject {
+            Some(reject) => reject(self, state, offer, policy, timeout),
+            None => Self::conclude(state, Err(Reason::Saturated), offer.origin),
+        }
     }
 
     /// Releases the lock, and wakes the worker or counts the refusal.
@@ -240,6 +278,7 @@ impl<S: Parts> Scheduler<S> {
             }
             None => return None,
         };
+        (state.uses_mailboxes, state.steady) = (true, false);
         let seat = state.seat(slot)?;
         (seat.free, seat.mailbox) = (false, offer.job.take());
         self.taking.lock().count_active();
@@ -260,7 +299,7 @@ impl<S: Parts> Scheduler<S> {
         let limit = state.settings.queue_limit;
         !Self::HANDS_OFF
             && (self.queue.len_at_most(&mut state.back) < limit
-                || self.queue.len(&mut state.back) < limit)
+                || (QueueOf::<S>::TWO_ENDED && self.queue.len(&mut state.back) < limit))
     }
 
     #[inline]

@@ -25,6 +25,9 @@ use crate::time::Instant;
 const LONG_QUEUE: usize = 64;
 const NAP: Duration = Duration::from_millis(1);
 
+/// How soon a blocked submitter tries again to start a worker.
+const RETRY: Duration = Duration::from_millis(100);
+
 /// Spin hints between a submitter's looks for room on a short queue: time for a few jobs to leave.
 const LOOK_INTERVAL: u32 = 8;
 
@@ -47,7 +50,7 @@ impl<S: Parts> Scheduler<S> {
         deadline: Instant,
     ) -> Placement<S> {
         let mut naps = Self::POLLS && state.settings.queue_limit >= LONG_QUEUE;
-        let mut poller = if naps { Poller::new(false) } else { self.poller() };
+        let mut poller = self.poller_if(!naps);
         let mut has_slept = false;
         let placement = loop {
             match self.offer(state, offer) {
@@ -66,10 +69,15 @@ impl<S: Parts> Scheduler<S> {
             }
             let (jobs, until) = match naps {
                 true => (state.settings.queue_limit / 2, deadline.min(S::Platform::now() + NAP)),
+                // Below the maximum size it was the platform that refused, and nobody will say when
+                // it has threads again.
+                false if self.workers() < state.settings.max => {
+                    (1, deadline.min(S::Platform::now() + RETRY))
+                }
                 false => (1, deadline),
             };
             if self.request_wakeup(state, jobs) {
-                sync::sleep(state, Line::Blocked, Key(0), until, Poller::new(false));
+                sync::sleep(state, Line::Blocked, Key(0), until, Poller::NONE);
                 has_slept = true;
                 naps = naps && !platform::has_passed::<S::Platform>(until);
             }
@@ -79,7 +87,7 @@ impl<S: Parts> Scheduler<S> {
         }
         // The worker first, since a future's waker may take long.
         let placement = placement.map(|wakeup| wakeup.send_unlocking(state));
-        self.relay(state).send_unlocking(state);
+        self.relay(state);
         placement.map(|()| Wakeup::NOBODY)
     }
 
@@ -99,37 +107,30 @@ impl<S: Parts> Scheduler<S> {
     }
 
     /// For a submitter that leaves the line, and may take a wake-up with it.
-    fn relay(&self, state: &mut State<S>) -> Wakeup<S::Platform> {
+    fn relay(&self, state: &mut Locked<'_, S>) {
         if state.lines.is_empty(Line::Blocked) {
-            return Wakeup::NOBODY;
+            return;
         }
         let workers = self.workers();
         let other_way_in = self.run_state() != RunState::Running
             || workers < state.settings.max
             || (Self::HANDS_OFF && self.taking.lock().active < workers);
-        if !other_way_in && self.request_wakeup(state, 1) {
-            Wakeup::NOBODY
-        } else {
-            self.claim_blocked(state)
+        if other_way_in || !self.request_wakeup(state, 1) {
+            self.wake_blocked(state);
         }
     }
 
-    /// The submitter that has waited longest for room.
-    pub(super) fn claim_blocked(&self, state: &mut State<S>) -> Wakeup<S::Platform> {
-        let Some((_, wakeup)) = state.lines.claim_first(Line::Blocked) else {
-            return Wakeup::NOBODY;
-        };
-        // A future may never be polled again, so the others cannot count on it to relay.
+    /// Wakes the submitter that has waited longest for room. The lock is released meanwhile.
+    #[cold]
+    pub(super) fn wake_blocked(&self, state: &mut Locked<'_, S>) {
+        let Some((_, wakeup)) = state.lines.claim_first(Line::Blocked) else { return };
+        // A future may never be polled again, so the others cannot count on it to relay. The next
+        // worker to look at the queue does, and that may have to be one that is asleep by now.
         if !wakeup.is_for_thread() && !state.lines.is_empty(Line::Blocked) {
             self.taking.lock().wake_blocked_after = 1;
+            self.rouse(state).send_unlocking(state);
         }
-        wakeup
-    }
-
-    #[cold]
-    pub(super) fn wake_blocked(&self) {
-        let wakeup = self.claim_blocked(&mut self.state.lock());
-        wakeup.send();
+        wakeup.send_unlocking(state);
     }
 }
 
@@ -169,7 +170,7 @@ impl<'a, S: Parts> RoomWaiter<'a, S> {
         waker: &mut Option<Waker>,
     ) -> Result<(), Reason> {
         let scheduler = self.scheduler;
-        if S::Platform::in_interrupt() {
+        if !S::Platform::may_block() {
             return Err(scheduler.refuse(Reason::InInterrupt, Origin::User));
         }
         let mut state = scheduler.state.lock();
@@ -192,8 +193,7 @@ impl<S: Parts> Drop for RoomWaiter<'_, S> {
     fn drop(&mut self) {
         if self.has_waited {
             self.place.leave();
-            let next = self.scheduler.relay(&mut self.scheduler.state.lock());
-            next.send();
+            self.scheduler.relay(&mut self.scheduler.state.lock());
         }
     }
 }

@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use super::wake::{IDLE, MILESTONE};
 use super::{Locked, Parts, RunState, Scheduler, State, StoredJob, Taking};
-use crate::config::{Config, Count, Settings, Tuning};
+use crate::config::{Config, Count, Rejection, Settings, Tuning};
 use crate::error::{ConfigError, JoinError, WaitError};
 use crate::handle::Notice;
 use crate::observe::Event;
@@ -36,6 +36,9 @@ impl<S: Parts> Scheduler<S> {
         }
         self.queue.open(&mut state.back, &mut self.taking.lock().front);
         state.settings = settings;
+        if !matches!(settings.rejection, Rejection::Abort) {
+            state.reject = Some(Self::reject);
+        }
         state.hooks = config.hooks.map_or(Maybe::None, Maybe::Some);
         state.platform = Maybe::Some(config.platform);
         state.poll_limit = cpus.unwrap_or(0).try_into().unwrap_or(Count::MAX);
@@ -85,6 +88,7 @@ impl<S: Parts> Scheduler<S> {
         Self::may_block().or(Err(ConfigError::InInterrupt))?;
         let mut state = self.state.lock();
         state.platform.get().ok_or(ConfigError::NotStarted)?;
+        state.reject = Some(Self::reject);
         let before = state.settings;
         state.settings = before.tuned(tuning, self.threads.as_ref().len(), S::Queue::CAPACITY)?;
         self.refresh(&mut state);
@@ -205,7 +209,7 @@ impl<S: Parts> Scheduler<S> {
             return Err(WaitError::WouldDeadlock);
         }
         while self.run_state() != RunState::Terminated {
-            self.watch(&mut state, MILESTONE, deadline, Poller::new(false))?;
+            self.watch(&mut state, MILESTONE, deadline, Poller::NONE)?;
         }
         self.reap_all(&mut state);
         Ok(())

@@ -16,6 +16,7 @@
 mod admit;
 mod backpressure;
 mod control;
+mod cruise;
 mod lifecycle;
 mod reject;
 mod run;
@@ -87,6 +88,8 @@ struct Shared<S: Parts> {
     control: Control,
     /// Whether there is another CPU to poll for.
     multicore: Flag,
+    /// For the pool's [`Poller`](crate::sync::Poller)s, which write it without the lock.
+    crowded_at: Word,
     /// Whether `shutdown_now` was called, which the run state forgets at termination.
     stopped: Flag,
     earliest_timer: <S::Timers as TimerLayout>::Hint,
@@ -104,6 +107,10 @@ struct Polling {
 pub struct State<S: Parts> {
     /// Whether a job goes straight to the queue if there is room. Set by `refresh`.
     open: bool,
+    /// Whether workers may stay in `cruise`. Set by `refresh`.
+    steady: bool,
+    /// Whether a running worker has ever been given a job directly. `cruise` would not see it.
+    uses_mailboxes: bool,
     /// Whether a worker has been woken for a job and has not looked for it yet.
     waking: bool,
     /// Workers that are counted, but whose thread may yet fail to start.
@@ -114,6 +121,10 @@ pub struct State<S: Parts> {
     peak_queued: usize,
     lines: Lines<S::Platform>,
     settings: Settings,
+    /// These two are set only by calls that need them, so that firmware without such calls does not
+    /// link the policies or periodic jobs.
+    reject: Option<admit::Reject<S>>,
+    run_periodic: Option<run::RunPeriodic<S>>,
     hooks: Maybe<&'static dyn Hooks>,
     /// `None` until the pool has started.
     platform: Maybe<S::Platform>,
@@ -176,6 +187,7 @@ impl<S: Parts> Scheduler<S> {
             shared: Padded::new(Shared {
                 control: Control::NEW,
                 multicore: Flag::lowered(),
+                crowded_at: Word::zero(),
                 stopped: Flag::lowered(),
                 earliest_timer: Empty::EMPTY,
             }),
@@ -194,6 +206,8 @@ impl<S: Parts> Scheduler<S> {
             })),
             state: Padded::new(Mutex::new(State {
                 open: false,
+                steady: false,
+                uses_mailboxes: false,
                 waking: false,
                 unconfirmed: 0,
                 peak_workers: 0,
@@ -201,6 +215,8 @@ impl<S: Parts> Scheduler<S> {
                 peak_queued: 0,
                 lines: Lines::EMPTY,
                 settings: Settings::ZERO,
+                run_periodic: None,
+                reject: None,
                 hooks: Maybe::None,
                 platform: Maybe::None,
                 idle_epoch: 0,
@@ -252,6 +268,11 @@ impl<S: Parts> Scheduler<S> {
         state.open = self.run_state() == RunState::Running
             && self.workers() >= enough
             && self.confirmed(state) > 0;
+        state.steady = Self::CRUISES
+            && self.run_state() == RunState::Running
+            && self.workers() <= max
+            && !state.uses_mailboxes
+            && state.hooks.get().is_none();
         self.taking.lock().detour = self.is_dismissing(state);
     }
 }

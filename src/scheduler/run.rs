@@ -38,11 +38,14 @@ enum Debt {
     Panicked,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum TakenTimer {
+/// [`Scheduler::run_periodic`].
+pub(super) type RunPeriodic<S> =
+    fn(&Scheduler<S>, StoredJob<S>, Slot, Rank, &mut Worker<'_, S>) -> Health;
+
+pub(super) enum TakenTimer<S: Parts> {
     Once,
     /// With the place that it returns to.
-    Periodic(Slot, Rank),
+    Periodic(Slot, Rank, RunPeriodic<S>),
 }
 
 /// What a worker keeps on its own stack.
@@ -60,11 +63,13 @@ pub(super) struct Worker<'a, S: Parts> {
     pub made_room: bool,
     /// Whether polling has been paying off.
     pub polls: bool,
+    /// When the worker ran out of jobs.
+    pub idle_since: Option<Instant>,
     pub poll_limit: Count,
     /// When the present run of timers began. See `take_due_timer`.
     pub timer_round: Option<Instant>,
     /// Set if the job just taken is a timer's.
-    pub timer: Option<TakenTimer>,
+    pub timer: Option<TakenTimer<S>>,
 }
 
 impl<'a, S: Parts> Worker<'a, S> {
@@ -86,6 +91,7 @@ impl<'a, S: Parts> Worker<'a, S> {
             spans: [Span::ZERO; 2],
             made_room: false,
             polls: true,
+            idle_since: None,
             poll_limit: state.poll_limit,
             timer_round: None,
             timer: None,
@@ -115,6 +121,20 @@ impl<'a, S: Parts> Worker<'a, S> {
         }
     }
 
+    /// Runs a plain job in a pool without hooks. Unless it panics, the caller counts it.
+    #[inline(always)]
+    pub fn run_plain(&mut self, job: StoredJob<S>) -> Health {
+        let Err(panic) = job.call_plain(&self.token) else { return Health::Sound };
+        discard(panic);
+        self.note_panic();
+        Health::Panicked
+    }
+
+    fn note_panic(&mut self) {
+        self.debt = Debt::Panicked;
+        Event::Panicked(self.slot).report();
+    }
+
     /// Runs `body` between the hooks. It is told if the first one panicked.
     #[inline]
     pub fn observe(
@@ -141,8 +161,7 @@ impl<'a, S: Parts> Worker<'a, S> {
         }
         self.debt = Debt::Completed;
         if health == Health::Panicked || ending.result.as_ref().is_err_and(JoinError::is_panic) {
-            self.debt = Debt::Panicked;
-            Event::Panicked(self.slot).report();
+            self.note_panic();
         }
         (ending, health)
     }
@@ -153,8 +172,8 @@ impl<S: Parts> Scheduler<S> {
     #[inline]
     pub(super) fn run_job(&self, mut job: StoredJob<S>, me: &mut Worker<'_, S>) -> Health {
         let timer = me.timer.take_if(|_| Self::HAS_TIMERS);
-        if let Some(TakenTimer::Periodic(slot, rank)) = timer {
-            return self.run_periodic(job, slot, rank, me);
+        if let Some(TakenTimer::Periodic(slot, rank, run_periodic)) = timer {
+            return run_periodic(self, job, slot, rank, me);
         }
         let awaited = job.link() != Link::Nobody;
         let mut output = Output::none();
@@ -276,7 +295,7 @@ impl<S: Parts> Surroundings for Scheduler<S> {
             let mut state = self.state.lock();
             while !cancelled.get()
                 && !self.is_stopping()
-                && self.watch(&mut state, Key::of(cancelled), deadline, Poller::new(false)).is_ok()
+                && self.watch(&mut state, Key::of(cancelled), deadline, Poller::NONE).is_ok()
             {
             }
         }

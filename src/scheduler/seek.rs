@@ -3,6 +3,7 @@
 use core::pin::pin;
 use core::time::Duration;
 
+use super::cruise::Exit;
 use super::run::{Depth, Health, Worker};
 use super::{Locked, Parts, QueueOf, RunState, Scheduler, State, StoredJob, Taking};
 use crate::config::Count;
@@ -39,17 +40,24 @@ impl<S: Parts> Body for Scheduler<S> {
         let mut next = self.seek(&mut me, Miss::Detour);
         while let Some(job) = next {
             if core::mem::take(&mut me.made_room) {
-                self.wake_blocked();
+                self.wake_blocked(&mut self.state.lock());
             }
-            if self.run_job(job, &mut me) == Health::Panicked {
-                self.account_if(&mut me, |_| true);
-                if self.replace_self(slot) {
-                    return;
+            let mut health = self.run_job(job, &mut me);
+            me.idle_since = None;
+            next = loop {
+                if core::mem::replace(&mut health, Health::Panicked) == Health::Panicked {
+                    self.account_if(&mut me, |_| true);
+                    if self.replace_self(slot) {
+                        return;
+                    }
                 }
-            }
-            next = match self.take_quickly(&mut me) {
-                Ok(job) => Some(job),
-                Err(miss) => self.seek(&mut me, miss),
+                let found = match Self::CRUISES.then(|| self.cruise(&mut me)) {
+                    None => self.take_quickly(&mut me),
+                    Some(Exit::Took(job)) => Ok(job),
+                    Some(Exit::Seek) => Err(Miss::Detour),
+                    Some(Exit::Panicked) => continue,
+                };
+                break found.map_or_else(|miss| self.seek(&mut me, miss), Some);
             };
         }
     }
@@ -88,7 +96,7 @@ impl<S: Parts> Scheduler<S> {
     fn poll(
         &self,
         me: &mut Worker<'_, S>,
-        poller: &mut Poller<S::Platform>,
+        poller: &mut Poller<'_, S::Platform>,
         miss: Miss,
     ) -> Result<StoredJob<S>, Miss> {
         if !poller.has_time() || !self.start_polling(me.poll_limit.into()) {
@@ -117,8 +125,7 @@ impl<S: Parts> Scheduler<S> {
     /// Waits for the next job, or retires the worker.
     #[inline(never)]
     fn seek(&self, me: &mut Worker<'_, S>, mut miss: Miss) -> Option<StoredJob<S>> {
-        let mut poller = Poller::new(Self::POLLS && me.polls && !Self::HANDS_OFF);
-        let mut idle_since = None;
+        let mut poller = self.poller_if(me.polls && !Self::HANDS_OFF);
         'polling: loop {
             if Self::POLLS && miss != Miss::Detour {
                 match self.poll(me, &mut poller, miss) {
@@ -136,16 +143,15 @@ impl<S: Parts> Scheduler<S> {
                 }
                 // Waking releases the lock, after which a job may have come.
                 if core::mem::take(&mut me.made_room) {
-                    self.claim_blocked(&mut state).send_unlocking(&mut state);
+                    self.wake_blocked(&mut state);
                     continue;
                 }
                 if self.announce_if_idle(&mut state) {
                     continue;
                 }
                 let now = S::Platform::now();
-                let Some(stay_until) =
-                    self.stay_until(&mut state, *idle_since.get_or_insert(now), now)
-                else {
+                let idle_since = *me.idle_since.get_or_insert(now);
+                let Some(stay_until) = self.stay_until(&mut state, idle_since, now) else {
                     if state.seat(me.slot).is_some_and(|seat| seat.may_retire()) {
                         self.retire(state, me.slot);
                         return None;
@@ -158,7 +164,7 @@ impl<S: Parts> Scheduler<S> {
                     continue 'polling;
                 }
                 self.rest(&mut state, me, stay_until, now);
-                poller = Poller::new(false);
+                poller = Poller::NONE;
             }
         }
     }
@@ -230,7 +236,7 @@ impl<S: Parts> Scheduler<S> {
         // With no queue to watch, a hand-off worker polls its own signal.
         let polls =
             Self::POLLS && Self::HANDS_OFF && me.polls && self.taking.lock().active < me.poll_limit;
-        self.sleep_idle(state, line, me.slot, deadline, Poller::new(polls));
+        self.sleep_idle(state, line, me.slot, deadline, self.poller_if(polls));
         me.polls = Self::POLLS && S::Platform::now().since(now) < SHORT_SLEEP;
     }
 
@@ -242,7 +248,7 @@ impl<S: Parts> Scheduler<S> {
             self.release_timekeepers(&mut state);
         }
         // A blocked submitter can now start a worker instead.
-        self.claim_blocked(&mut state).send_unlocking(&mut state);
+        self.wake_blocked(&mut state);
         state.unlocked(|| Event::WorkerRetired(slot).report());
         self.try_terminate(&mut state);
     }
@@ -253,6 +259,12 @@ impl<S: Parts> Taking<S> {
     pub(super) fn count_active(&mut self) {
         self.active += 1;
         self.peak_active = self.peak_active.max(self.active);
+    }
+
+    #[inline]
+    pub(super) fn count_completed(&mut self) {
+        self.completed += 1;
+        self.active -= 1;
     }
 
     #[inline]

@@ -40,7 +40,7 @@ impl<S: Parts> Scheduler<S> {
         rhythm: Option<Rhythm>,
     ) -> Admission<S> {
         let mut offer = Offer::<S>::new(job, Urgency::default(), Origin::User);
-        if S::Platform::in_interrupt() {
+        if !S::Platform::may_block() {
             return offer.outcome(Err(self.refuse(Reason::InInterrupt, Origin::User)));
         }
         let mut state = self.state.lock();
@@ -164,12 +164,13 @@ impl<S: Parts> Scheduler<S> {
         slot: Slot,
         me: &mut Worker<'_, S>,
     ) -> Option<StoredJob<S>> {
+        let run_periodic = state.run_periodic;
         let mut timers = state.agenda()?.timers;
         let rank = timers.unlist(slot)?;
         let timer = timers.get_mut(slot)?;
         let mut job = timer.job.take()?;
-        if timer.rhythm.is_some() {
-            me.timer = Some(TakenTimer::Periodic(slot, rank));
+        if let Some(run) = timer.rhythm.and(run_periodic) {
+            me.timer = Some(TakenTimer::Periodic(slot, rank, run));
         } else {
             me.timer = Some(TakenTimer::Once);
             timers.take(slot);
@@ -224,7 +225,12 @@ impl<S: Parts> Scheduler<S> {
         moved.map(Wakeup::send).ok_or(NotPending)
     }
 
-    pub(super) fn run_periodic(
+    /// Called before a periodic job is scheduled.
+    pub fn link_periodic(&self) {
+        self.state.lock().run_periodic = Some(Self::run_periodic);
+    }
+
+    fn run_periodic(
         &self,
         mut job: StoredJob<S>,
         slot: Slot,

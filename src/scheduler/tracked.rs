@@ -13,7 +13,7 @@ use crate::heap::Slot;
 use crate::job::{Latch, Link, Ticket};
 use crate::platform::{self, Platform};
 use crate::queue::Storage;
-use crate::sync::{Key, Poller, Wakeup};
+use crate::sync::Key;
 use crate::time::Instant;
 
 /// Which waiting jobs someone is after.
@@ -77,9 +77,8 @@ impl<S: Parts> Scheduler<S> {
         };
         let Some(job) = job else { return false };
         me.begin(&job);
-        let blocked = self.claim_blocked(state);
+        self.wake_blocked(state);
         state.unlocked(|| {
-            blocked.send();
             // The thread cannot be replaced in the middle of the outer job.
             let _ = self.run_job(job, &mut me);
         });
@@ -138,7 +137,7 @@ impl<S: Parts> Scheduler<S> {
                     }
                 }
             }
-            let poller = if slot.is_some() { self.poller() } else { Poller::new(false) };
+            let poller = self.poller_if(slot.is_some());
             if self.watch(&mut state, cells.key(ticket), wake_at, poller).is_err()
                 && wake_at == deadline
             {
@@ -181,9 +180,8 @@ impl<S: Parts> Scheduler<S> {
             .zip(Self::ticket_of(&job))
             .map(|(cells, ticket)| cells.fail(ticket, JoinError::Cancelled));
         state.cancelled += 1;
-        let blocked = self.claim_blocked(&mut state);
+        self.wake_blocked(&mut state);
         drop(state);
-        blocked.send();
         job.throw_away();
         failure.into_iter().for_each(|failure| self.deliver(failure.notice));
     }
@@ -211,7 +209,7 @@ impl<S: Parts> Scheduler<S> {
             match leftover.flatten() {
                 Some(job) => state.unlocked(|| self.run_on_caller(job)),
                 None => {
-                    let poller = if slot.is_some() { self.poller() } else { Poller::new(false) };
+                    let poller = self.poller_if(slot.is_some());
                     // Without a deadline it cannot time out.
                     let _ = self.watch(&mut state, Key::of(latch), Instant::NEVER, poller);
                 }
@@ -254,14 +252,12 @@ impl<S: Parts> Host for Scheduler<S> {
         };
         drop(taking);
         state.cancelled += 1;
-        let mut blocked = Wakeup::NOBODY;
         if failure.timer.is_some() {
             self.release_timekeepers(&mut state);
         } else if job.is_some() {
-            blocked = self.claim_blocked(&mut state);
+            self.wake_blocked(&mut state);
         }
         drop(state);
-        blocked.send();
         failure.sleeper.into_iter().for_each(|key| self.wake(key));
         job.into_iter().for_each(StoredJob::<S>::throw_away);
         self.deliver(failure.notice);

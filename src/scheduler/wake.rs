@@ -91,14 +91,14 @@ impl<S: Parts> Scheduler<S> {
     }
 
     /// Sleeps as the idle worker in `slot`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn sleep_idle(
         &self,
         state: &mut Locked<'_, S>,
         line: Line,
         slot: usize,
         deadline: Instant,
-        poller: Poller<S::Platform>,
+        poller: Poller<'_, S::Platform>,
     ) {
         self.publish_sleepers(!state.waking);
         sync::sleep(state, line, Key(slot), deadline, poller);
@@ -170,7 +170,7 @@ impl<S: Parts> Scheduler<S> {
         state: &mut Locked<'_, S>,
         key: Key,
         deadline: Instant,
-        poller: Poller<S::Platform>,
+        poller: Poller<'_, S::Platform>,
     ) -> Result<(), WaitError> {
         if platform::has_passed::<S::Platform>(deadline) {
             return Err(WaitError::TimedOut);
@@ -182,25 +182,33 @@ impl<S: Parts> Scheduler<S> {
     /// Sleeps until the next [`MILESTONE`].
     pub(super) fn await_milestone(&self, state: &mut Locked<'_, S>) {
         // Without a deadline it cannot time out.
-        let _ = self.watch(state, MILESTONE, Instant::NEVER, Poller::new(false));
+        let _ = self.watch(state, MILESTONE, Instant::NEVER, Poller::NONE);
     }
 
     /// A poller for something that a worker is likely to bring about soon.
     #[inline]
-    pub fn poller(&self) -> Poller<S::Platform> {
-        Poller::new(Self::POLLS && self.shared.multicore.get())
+    pub fn poller(&self) -> Poller<'_, S::Platform> {
+        self.poller_if(true)
+    }
+
+    #[inline]
+    pub(super) fn poller_if(&self, worthwhile: bool) -> Poller<'_, S::Platform> {
+        Poller::new(
+            (Self::POLLS && worthwhile && self.shared.multicore.get())
+                .then_some(&self.shared.crowded_at),
+        )
     }
 
     /// Returns once `ready` holds. Whoever makes it hold then calls [`wake`](Self::wake).
     pub fn wait_until(&self, key: Key, mut ready: impl FnMut() -> bool) {
         let mut state = self.state.lock();
         while !ready() {
-            let _ = self.watch(&mut state, key, Instant::NEVER, Poller::new(false));
+            let _ = self.watch(&mut state, key, Instant::NEVER, Poller::NONE);
         }
     }
 
     #[inline]
     pub(super) fn may_block() -> Result<(), WaitError> {
-        if S::Platform::in_interrupt() { Err(WaitError::InInterrupt) } else { Ok(()) }
+        if S::Platform::may_block() { Ok(()) } else { Err(WaitError::InInterrupt) }
     }
 }

@@ -36,6 +36,12 @@ impl<P: Platform, T> Mutex<P, T> {
             on_this_thread: PhantomData,
         }
     }
+
+    /// Locks while the caller holds `_outer`, which costs nothing where one lock excludes all.
+    #[inline(always)]
+    pub fn lock_inside<U>(&self, _outer: &Guard<'_, P, U>) -> InnerGuard<'_, P, T> {
+        InnerGuard { mutex: self, _guard: (!P::Lock::IS_GLOBAL).then(|| self.lock()) }
+    }
 }
 
 /// Access to the data of a locked [`Mutex`].
@@ -47,7 +53,7 @@ pub struct Guard<'a, P: Platform, T> {
 
 impl<'a, P: Platform, T> Guard<'a, P, T> {
     /// Releases the lock, which must be the only one held, for the length of `action`.
-    #[inline]
+    #[inline(always)]
     pub fn unlocked<R>(&mut self, action: impl FnOnce() -> R) -> R {
         struct Relock<'g, 'a, P: Platform, T>(&'g mut Guard<'a, P, T>);
 
@@ -93,5 +99,29 @@ impl<P: Platform, T> Drop for Guard<'_, P, T> {
     fn drop(&mut self) {
         // SAFETY: the guard holds the lock, and guards are dropped in reverse order.
         unsafe { self.mutex.lock.unlock(self.restore) }
+    }
+}
+
+/// Access to the data of a [`Mutex`] that was locked inside another.
+pub struct InnerGuard<'a, P: Platform, T> {
+    mutex: &'a Mutex<P, T>,
+    _guard: Option<Guard<'a, P, T>>,
+}
+
+impl<P: Platform, T> Deref for InnerGuard<'_, P, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this guard holds the lock, or the outer one, which is dropped later, keeps all out.
+        unsafe { &*self.mutex.data.get() }
+    }
+}
+
+impl<P: Platform, T> DerefMut for InnerGuard<'_, P, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as for `deref`, and the guard is borrowed exclusively.
+        unsafe { &mut *self.mutex.data.get() }
     }
 }

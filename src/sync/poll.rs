@@ -1,18 +1,23 @@
 //! Waiting a moment without sleeping.
 
 use core::marker::PhantomData;
+use core::sync::atomic::Ordering::Relaxed;
 
+use super::Word;
 use crate::platform::Platform;
 
 /// Paces a thread that looks for something a bounded number of times before it sleeps.
 ///
 /// It spins at first, for a quick answer from another CPU. Then it yields between looks, since the
-/// system often queues a thread that has just been woken on the CPU of its waker.
+/// system often queues a thread that has just been woken on the CPU of its waker. But a yield to an
+/// unrelated busy thread loses a whole time slice, where a sleeper would be let back in at once. So
+/// after one such yield the machine counts as *crowded* for a while, and the pool's pollers only spin.
 ///
 /// Time is counted in spin hints, of which a CPU takes from 10 to 40 ns for one.
-pub struct Poller<P> {
+pub struct Poller<'a, P> {
     spent: u32,
-    budget: u32,
+    /// When the machine was last found crowded, in [`millis`]. `None` for a poller that gives up at once.
+    crowded_at: Option<&'a Word>,
     platform: PhantomData<fn(P)>,
 }
 
@@ -20,17 +25,28 @@ pub struct Poller<P> {
 const BUDGET: u32 = if cfg!(any(loom, shuttle)) { 1 } else { 1024 };
 const SPINNING: u32 = 32;
 const COST_OF_YIELD: u32 = 16;
+/// So the rest of the budget is a few microseconds.
+const COST_WHEN_CROWDED: u32 = 16;
+const LONG_YIELD_MILLIS: usize = 2;
+const CROWDED_MILLIS: usize = 128;
 
-impl<P: Platform> Poller<P> {
-    /// A poller that gives up at once unless `worthwhile`.
+/// The clock in steps of about a millisecond, wrapping around. Zero is long enough ago.
+fn millis<P: Platform>() -> usize {
+    ((P::now().as_nanos() >> 20) as usize).wrapping_add(CROWDED_MILLIS)
+}
+
+impl<'a, P: Platform> Poller<'a, P> {
+    /// A poller that gives up at once.
+    pub const NONE: Self = Self::new(None);
+
     #[inline]
-    pub fn new(worthwhile: bool) -> Self {
-        Self { spent: 0, budget: if worthwhile { BUDGET } else { 0 }, platform: PhantomData }
+    pub const fn new(crowded_at: Option<&'a Word>) -> Self {
+        Self { spent: 0, crowded_at, platform: PhantomData }
     }
 
     #[inline]
     pub fn has_time(&self) -> bool {
-        self.spent < self.budget
+        self.crowded_at.is_some() && self.spent < BUDGET
     }
 
     /// Pauses before the next look, or says that it is time to sleep.
@@ -50,10 +66,25 @@ impl<P: Platform> Poller<P> {
             self.spent += hints;
             (0..hints).for_each(|_| core::hint::spin_loop());
         } else {
-            self.spent += COST_OF_YIELD;
-            P::yield_now();
+            self.give_way();
         }
         true
+    }
+
+    fn give_way(&mut self) {
+        let Some(crowded_at) = self.crowded_at else { return };
+        let before = millis::<P>();
+        if before.wrapping_sub(crowded_at.load(Relaxed)) < CROWDED_MILLIS {
+            self.spent += COST_WHEN_CROWDED;
+            return core::hint::spin_loop();
+        }
+        P::yield_now();
+        self.spent += COST_OF_YIELD;
+        let after = millis::<P>();
+        if after.wrapping_sub(before) >= LONG_YIELD_MILLIS {
+            crowded_at.store(after, Relaxed);
+            self.spent = BUDGET;
+        }
     }
 
     /// Pauses and looks until `found` says so or the budget is spent, and says which.

@@ -15,7 +15,7 @@ use core::task::Waker;
 
 use super::{Guard, Mutex, Poller};
 use crate::panic::{discard, swallow};
-use crate::platform::{Platform, Wake};
+use crate::platform::{Platform, Wake, wait};
 use crate::time::Instant;
 
 /// What a waiter waits for.
@@ -198,35 +198,41 @@ impl<P: Platform> Wakeup<P> {
 }
 
 /// Joins `line`, releases the lock until claimed or until `deadline`, and takes it again.
-#[inline]
+#[inline(always)]
 pub fn sleep<P: Platform, T: AsMut<Lines<P>>>(
     guard: &mut Guard<'_, P, T>,
     line: Line,
     key: Key,
     deadline: Instant,
-    poller: Poller<P>,
+    poller: Poller<'_, P>,
 ) {
-    P::with_signal(|signal| {
-        let node = Node::new(key, Wakeup(Target::Thread(signal.into())));
-        // SAFETY: platforms do not unwind, and each way out below has seen the node unlinked.
-        unsafe { guard.as_mut().link(line, &node) };
-        let wake = guard.unlocked(|| {
-            if poller.finds(|| P::wait(signal, Some(Instant::ZERO)) == Wake::Notified) {
-                return Wake::Notified;
+    P::with_signal(
+        #[inline(always)]
+        |signal| {
+            let node = Node::new(key, Wakeup(Target::Thread(signal.into())));
+            // SAFETY: platforms do not unwind, and each way out below has seen the node unlinked.
+            unsafe { guard.as_mut().link(line, &node) };
+            let wake = guard.unlocked(
+                #[inline(always)]
+                || {
+                    if poller.finds(|| wait::<P>(signal, Some(Instant::ZERO)) == Wake::Notified) {
+                        return Wake::Notified;
+                    }
+                    wait::<P>(signal, Some(deadline).filter(|&deadline| deadline != Instant::NEVER))
+                },
+            );
+            if wake == Wake::TimedOut {
+                if node.is_linked() {
+                    // SAFETY: it was linked into this line.
+                    drop(unsafe { guard.as_mut().unlink(line, NonNull::from(&node)) });
+                } else {
+                    guard.unlocked(|| wait::<P>(signal, None));
+                }
             }
-            P::wait(signal, Some(deadline).filter(|&deadline| deadline != Instant::NEVER))
-        });
-        if wake == Wake::TimedOut {
-            if node.is_linked() {
-                // SAFETY: it was linked into this line.
-                drop(unsafe { guard.as_mut().unlink(line, NonNull::from(&node)) });
-            } else {
-                guard.unlocked(|| P::wait(signal, None));
-            }
-        }
-        // Its wake-up has been moved out, so there is nothing to drop.
-        core::mem::forget(node);
-    });
+            // Its wake-up has been moved out, so there is nothing to drop.
+            core::mem::forget(node);
+        },
+    );
 }
 
 /// A future's place in [`Line::Blocked`].

@@ -137,7 +137,7 @@ unsafe impl Platform for Watched {
         wait(&Signal::default())
     }
 
-    fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
         signal.wait(deadline)
     }
 

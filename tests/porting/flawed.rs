@@ -43,7 +43,7 @@ trait Flaw: 'static {
     fn prepare(_: &Signal) {}
 
     fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
-        Std::wait(signal, deadline)
+        std_wait(signal, deadline)
     }
 
     fn notify(signal: *const Signal) {
@@ -124,7 +124,7 @@ unsafe impl<F: Flaw> Platform for Flawed<F> {
         })
     }
 
-    fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
         F::wait(signal, deadline)
     }
 
@@ -170,7 +170,7 @@ fn wait_distorted(
     distort: fn(Duration) -> Duration,
 ) -> Wake {
     let now = Std::now();
-    Std::wait(signal, deadline.map(|deadline| now + distort(deadline - now)))
+    std_wait(signal, deadline.map(|deadline| now + distort(deadline - now)))
 }
 
 fn distorted_now(distort: fn(u64) -> u64) -> Instant {
@@ -271,7 +271,7 @@ caught! {
 
         fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
             ASLEEP.store(true, SeqCst);
-            let wake = Std::wait(signal, deadline);
+            let wake = std_wait(signal, deadline);
             ASLEEP.store(false, SeqCst);
             wake
         }
@@ -281,7 +281,7 @@ caught! {
         fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
             match deadline {
                 Some(deadline) if deadline <= Std::now() => Wake::TimedOut,
-                deadline => Std::wait(signal, deadline),
+                deadline => std_wait(signal, deadline),
             }
         }
     }
@@ -338,7 +338,12 @@ caught! {
     signals_only_for_workers breaks ForeignThread, hung: false {
         fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
             let is_worker = thread::current().name().unwrap_or("").starts_with("crewpool");
-            if is_worker { Std::wait(signal, deadline) } else { Wake::TimedOut }
+            if is_worker { std_wait(signal, deadline) } else { Wake::TimedOut }
         }
     }
+}
+
+fn std_wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
+    // SAFETY: a thread of `Std` may always block.
+    unsafe { Std::wait(signal, deadline) }
 }

@@ -85,7 +85,7 @@ unsafe impl Platform for Tiny {
         wait(&Semaphore::new())
     }
 
-    fn wait(signal: &Semaphore, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &Semaphore, deadline: Option<Instant>) -> Wake {
         loop {
             let ticks = deadline.map(|deadline| {
                 let nanos = deadline.as_nanos().saturating_sub(Self::now().as_nanos());

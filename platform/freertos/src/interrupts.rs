@@ -15,6 +15,7 @@ pub struct InterruptMask;
 // interrupt that may use a pool. The blocks are not `nomem`, so no access moves across them.
 unsafe impl Lock for InterruptMask {
     const UNLOCKED: Self = Self;
+    const IS_GLOBAL: bool = true;
     type Restore = u32;
 
     #[inline(always)]

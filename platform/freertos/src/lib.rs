@@ -99,8 +99,8 @@ unsafe impl<const BYTES: usize> Platform for FreeRtos<BYTES> {
     }
 
     #[inline(always)]
-    fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
-        // SAFETY: a signal cannot leave its task, and the pool asks `in_interrupt` before it waits.
+    unsafe fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
+        // SAFETY: a signal cannot leave its task, and the caller may block.
         unsafe {
             match deadline {
                 None => shim::wait(signal),
@@ -130,7 +130,11 @@ unsafe impl<const BYTES: usize> Platform for FreeRtos<BYTES> {
     #[inline]
     fn in_interrupt() -> bool {
         !interrupts::in_task()
-            || interrupts::are_masked()
-            || shim::scheduler_state() != shim::SCHEDULER_RUNNING
+    }
+
+    fn may_block() -> bool {
+        interrupts::in_task()
+            && !interrupts::are_masked()
+            && shim::scheduler_state() == shim::SCHEDULER_RUNNING
     }
 }

@@ -122,7 +122,7 @@ unsafe impl<const BYTES: usize> Platform for Posix<BYTES> {
     }
 
     #[inline]
-    fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &Signal, deadline: Option<Instant>) -> Wake {
         signal.wait(deadline)
     }
 

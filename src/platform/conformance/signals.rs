@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use super::clock::{ATTEMPTS, INTERVAL, is_about_an_interval};
 use super::stage::{NAP, PATIENCE, Stage};
-use crate::platform::{Instant, Platform, Wake};
+use crate::platform::{Instant, Platform, Wake, wait};
 
 /// Waits that a careless conversion to 32 bits of some unit turns into none at all.
 const LONG_WAITS: [Option<Duration>; 6] = [
@@ -23,12 +23,12 @@ fn notified_before_wait<P: Platform>(deadline: Option<Instant>) -> bool {
     P::with_signal(|signal| {
         // SAFETY: this is the signal's one notification, and it is over before the signal is.
         unsafe { P::notify(signal) };
-        P::wait(signal, deadline) == Wake::Notified
+        wait::<P>(signal, deadline) == Wake::Notified
     })
 }
 
 fn times_out<P: Platform>(deadline: Instant) -> bool {
-    P::with_signal(|signal| P::wait(signal, Some(deadline))) == Wake::TimedOut
+    P::with_signal(|signal| wait::<P>(signal, Some(deadline))) == Wake::TimedOut
         && P::now() >= deadline
 }
 
@@ -109,7 +109,7 @@ pub fn race_waits<P: Platform>(stage: &Stage<P>) -> bool {
                 // From no time at all to just past the partner's nap.
                 let deadline = P::now() + NAP / 8 * (round % 10);
                 let wake = match stage.post_and_wait(signal, Some(deadline)) {
-                    Wake::TimedOut => P::wait(signal, None),
+                    Wake::TimedOut => wait::<P>(signal, None),
                     notified => notified,
                 };
                 insist_on_notification(stage, wake, count);

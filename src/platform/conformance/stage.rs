@@ -10,7 +10,7 @@ use portable_atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use super::Broken;
 use super::check::{Check, Part};
-use crate::platform::{Body, Entry, Instant, Lock, Platform, Wake};
+use crate::platform::{Body, Entry, Instant, Lock, Platform, Wake, wait};
 
 pub const LEAD: usize = 0;
 pub const PARTNER: usize = 1;
@@ -215,7 +215,7 @@ impl<P: Platform> Stage<P> {
     /// Lets another thread notify `signal`, and waits on it.
     pub fn post_and_wait(&self, signal: &P::Signal, deadline: Option<Instant>) -> Wake {
         self.posted.store(ptr::from_ref(signal).cast_mut(), SeqCst);
-        P::wait(signal, deadline)
+        wait::<P>(signal, deadline)
     }
 }
 

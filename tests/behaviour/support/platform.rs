@@ -167,7 +167,7 @@ unsafe impl Platform for Sim {
         wait(&AtomicBool::new(false))
     }
 
-    fn wait(signal: &AtomicBool, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &AtomicBool, deadline: Option<Instant>) -> Wake {
         check_may_block("a sleep");
         let polls = deadline == Some(Instant::ZERO);
         let counts = usize::from(SLOT.get() != 0 && !polls);

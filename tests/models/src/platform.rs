@@ -141,7 +141,7 @@ unsafe impl<S: Scale> Platform for Model<S> {
         result
     }
 
-    fn wait(signal: &engine::Signal, deadline: Option<Instant>) -> Wake {
+    unsafe fn wait(signal: &engine::Signal, deadline: Option<Instant>) -> Wake {
         assert_no_lock_is_held();
         signal.wait(deadline)
     }

@@ -20,7 +20,8 @@ fn a_signal_handler_does_not_end_a_wait() {
 
     let waiter = thread::spawn(|| {
         let deadline = Posix::now() + Duration::from_millis(200);
-        let wake = Posix::with_signal(|signal| Posix::wait(signal, Some(deadline)));
+        // SAFETY: a thread may always block.
+        let wake = Posix::with_signal(|signal| unsafe { Posix::wait(signal, Some(deadline)) });
         (wake, Posix::now() >= deadline)
     });
     while !waiter.is_finished() {
