@@ -115,7 +115,7 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
     }
 
     /// Ends the present run, and passes its cell to `conclude` if the handle still has it.
-    #[inline]
+    #[inline(always)]
     fn leave<R>(
         &self,
         conclude: impl FnOnce(&Cells<P, V>, &super::Cell<P, V>, &mut super::cell::State<V>) -> R,
@@ -131,7 +131,7 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
 }
 
 impl<P: Platform, V: Room> Drop for Runner<'_, P, V> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         self.leave(|_, _, _| ());
     }

@@ -97,6 +97,7 @@ impl<S: Parts> Scheduler<S> {
         let mut taking = self.taking.lock();
         let full = !self.has_room(state);
         if full {
+            state.steady = false;
             let jobs = jobs.try_into().unwrap_or(u16::MAX);
             taking.wake_blocked_after = match taking.wake_blocked_after {
                 0 => jobs,
@@ -127,7 +128,7 @@ impl<S: Parts> Scheduler<S> {
         // A future may never be polled again, so the others cannot count on it to relay. The next
         // worker to look at the queue does, and that may have to be one that is asleep by now.
         if !wakeup.is_for_thread() && !state.lines.is_empty(Line::Blocked) {
-            self.taking.lock().wake_blocked_after = 1;
+            (self.taking.lock().wake_blocked_after, state.steady) = (1, false);
             self.rouse(state).send_unlocking(state);
         }
         wakeup.send_unlocking(state);

@@ -2,9 +2,10 @@
 //!
 //! It covers the common case under one lock: plain jobs, no hooks, no timers, nobody waiting for room
 //! or for idleness, and no reason to leave. At anything else it hands over to `seek`, which has the rules.
+//! A worker checks all that on its way in, and sets `steady`. Whoever changes any of it clears that flag.
 
 use super::run::{Health, Worker};
-use super::{JobRoom, Locked, Parts, Scheduler, StoredJob};
+use super::{JobRoom, Locked, Parts, RunState, Scheduler, StoredJob};
 use crate::job::Room;
 use crate::platform::{self, Platform};
 use crate::queue::Storage;
@@ -26,13 +27,18 @@ impl<S: Parts> Scheduler<S> {
     /// Runs jobs and sleeps for as long as the case is the common one.
     #[inline(never)]
     pub(super) fn cruise(&self, me: &mut Worker<'_, S>) -> Exit<StoredJob<S>> {
-        me.pay(&mut self.taking.lock());
         let mut state = self.state.lock();
-        while state.steady && state.timer_count() == 0 {
+        let mut taking = self.taking.lock_inside(&state);
+        me.pay(&mut taking);
+        state.may_expire = state.settings.core_timeout || self.workers() > state.settings.core;
+        state.steady = self.run_state() == RunState::Running
+            && self.workers() <= state.settings.max
+            && state.hooks.get().is_none()
+            && state.timer_count() == 0
+            && !(state.uses_mailboxes || taking.idle_wanted || taking.wake_blocked_after > 0);
+        drop(taking);
+        while state.steady {
             let mut taking = self.taking.lock_inside(&state);
-            if taking.idle_wanted || taking.wake_blocked_after > 0 {
-                break;
-            }
             let Some(job) = self.queue.pop(&mut state.back, &mut taking.front) else {
                 taking.note_idle(self.workers());
                 drop(taking);
@@ -74,7 +80,7 @@ impl<S: Parts> Scheduler<S> {
             me.idle_since = Some(state.unlocked(S::Platform::now));
             return true;
         };
-        if state.settings.core_timeout || self.workers() > state.settings.core {
+        if state.may_expire {
             return self.doze_until_expiry(state, me.slot, idle_since);
         }
         self.sleep_idle(state, Line::Idle, me.slot, Instant::NEVER, Poller::NONE);

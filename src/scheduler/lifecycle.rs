@@ -226,7 +226,7 @@ impl<S: Parts> Scheduler<S> {
         if self.is_idle(&taking) {
             return Ok(());
         }
-        taking.idle_wanted = true;
+        (taking.idle_wanted, state.steady) = (true, false);
         drop(taking);
         // The moment counts, even if the pool is busy again by the time this thread runs.
         let epoch = state.idle_epoch;

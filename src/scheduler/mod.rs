@@ -107,8 +107,9 @@ struct Polling {
 pub struct State<S: Parts> {
     /// Whether a job goes straight to the queue if there is room. Set by `refresh`.
     open: bool,
-    /// Whether workers may stay in `cruise`. Set by `refresh`.
+    /// Whether workers may stay in `cruise`, and whether the keep-alive applies to them there.
     steady: bool,
+    may_expire: bool,
     /// Whether a running worker has ever been given a job directly. `cruise` would not see it.
     uses_mailboxes: bool,
     /// Whether a worker has been woken for a job and has not looked for it yet.
@@ -207,6 +208,7 @@ impl<S: Parts> Scheduler<S> {
             state: Padded::new(Mutex::new(State {
                 open: false,
                 steady: false,
+                may_expire: false,
                 uses_mailboxes: false,
                 waking: false,
                 unconfirmed: 0,
@@ -268,11 +270,7 @@ impl<S: Parts> Scheduler<S> {
         state.open = self.run_state() == RunState::Running
             && self.workers() >= enough
             && self.confirmed(state) > 0;
-        state.steady = Self::CRUISES
-            && self.run_state() == RunState::Running
-            && self.workers() <= max
-            && !state.uses_mailboxes
-            && state.hooks.get().is_none();
+        state.steady = false;
         self.taking.lock().detour = self.is_dismissing(state);
     }
 }

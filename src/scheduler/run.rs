@@ -206,7 +206,7 @@ impl<S: Parts> Scheduler<S> {
     ) {
         let mut notice = None;
         self.account_if(me, |runner| {
-            notice = runner.finish(&mut ending.result, output);
+            notice = self.cells().and_then(|_| runner.finish(&mut ending.result, output));
             // A result that nobody wants is dropped first, as the last part of its job.
             notice.is_some() || ending.member.is_some()
         });
@@ -239,8 +239,8 @@ impl<S: Parts> Scheduler<S> {
         runner: &Runner<'_, S::Platform, ResultRoom<S>>,
         output: &mut Output<ResultRoom<S>>,
     ) {
-        runner
-            .finish(&mut ending.result, output)
+        self.cells()
+            .and_then(|_| runner.finish(&mut ending.result, output))
             .into_iter()
             .for_each(|notice| self.deliver(notice));
         self.count_out(ending);

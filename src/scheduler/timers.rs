@@ -92,6 +92,7 @@ impl<S: Parts> Scheduler<S> {
 
     /// Sees to it that a worker is awake by `due`, if any is idle.
     fn timer_set(&self, state: &mut State<S>, due: Instant) -> Wakeup<S::Platform> {
+        state.steady = false;
         self.publish_earliest(state);
         if state.lines.is_empty(Line::Timekeeper) {
             self.pass_duties_on(state)

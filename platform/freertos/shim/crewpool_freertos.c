@@ -81,8 +81,11 @@ uint64_t crewpool_freertos_now(void)
     vTaskInternalSetTimeOutState(&time);
     portCLEAR_INTERRUPT_MASK_FROM_ISR(mask);
 
+    /* Hidden from GCC, which would turn one multiplication by a constant into 17 shifts and sums. */
+    uint32_t tick_nanos = TICK_NANOS;
+    __asm__("" : "+r"(tick_nanos));
     uint64_t ticks_per_wrap = (uint64_t)portMAX_DELAY + 1;
-    return ((uint32_t)time.xOverflowCount * ticks_per_wrap + time.xTimeOnEntering) * TICK_NANOS;
+    return ((uint32_t)time.xOverflowCount * ticks_per_wrap + time.xTimeOnEntering) * tick_nanos;
 }
 
 /* The fewest ticks that last `nanos`, which is not zero, up to half the counter's range. */
