@@ -11,18 +11,20 @@ use std::time::Duration;
 
 use crewpool::platform::{Instant, Wake};
 use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
+use loom::thread::ThreadId;
 
 use crate::OnOneRealThread;
 use crate::platform::Local;
 
 /// More than a model touches.
-const ATOMICS: usize = 32;
+const ATOMICS: usize = 64;
 
 /// The state of one execution.
 struct World {
     /// Made up front, since loom takes the making of an atomic for a write by its maker.
     atomics: Vec<atomic::AtomicUsize>,
     atomics_used: Cell<usize>,
+    readers: RefCell<Vec<Reader>>,
     locks: RefCell<Vec<Rc<LockState>>>,
     now: Cell<Instant>,
     /// Touched along with `now`, so that loom tries both orders of a reading and a tick.
@@ -32,6 +34,17 @@ struct World {
     unfinished: Cell<usize>,
     cpus: usize,
     refusals: Cell<usize>,
+}
+
+/// A thread that has loaded an atomic.
+///
+/// Loom races a store only against the atomic's latest access, so the writer's own load just before
+/// hides every other thread's. So loads and stores also touch a `mark` for each reader.
+#[derive(Clone, Copy)]
+struct Reader {
+    atomic: usize,
+    thread: ThreadId,
+    mark: usize,
 }
 
 thread_local! {
@@ -58,6 +71,7 @@ pub fn check(cpus: usize, preemptions: usize, model: impl Fn() + Send + Sync + '
         WORLD.set(Some(Rc::new(World {
             atomics: (0..ATOMICS).map(|_| atomic::AtomicUsize::new(0)).collect(),
             atomics_used: Cell::new(0),
+            readers: RefCell::default(),
             locks: RefCell::default(),
             now: Cell::new(Instant::from_nanos(1)),
             clock: atomic::AtomicBool::new(false),
@@ -212,28 +226,57 @@ impl Signal {
     }
 }
 
-fn with_atomic<R>(word: &AtomicUsize, action: impl FnOnce(&atomic::AtomicUsize) -> R) -> R {
-    let world = world();
-    let index = index(word, || {
-        world.atomics_used.update(|used| used + 1);
-        world.atomics_used.get()
-    });
-    action(world.atomics.get(index).expect("raise `ATOMICS`"))
+impl World {
+    /// The index of an unused atomic, plus one.
+    fn allot(&self) -> usize {
+        self.atomics_used.update(|used| used + 1);
+        assert!(self.atomics_used.get() <= ATOMICS, "raise `ATOMICS`");
+        self.atomics_used.get()
+    }
+
+    /// The atomic that `word` stands for, and the calling thread.
+    fn access(&self, word: &AtomicUsize) -> (usize, ThreadId) {
+        (index(word, || self.allot()), loom::thread::current().id())
+    }
+
+    fn to_read(&self, word: &AtomicUsize) -> &atomic::AtomicUsize {
+        let (atomic, thread) = self.access(word);
+        let mut readers = self.readers.borrow_mut();
+        let known =
+            readers.iter().find(|reader| (reader.atomic, reader.thread) == (atomic, thread));
+        let mark = known.map(|reader| reader.mark).unwrap_or_else(|| {
+            let mark = self.allot() - 1;
+            readers.push(Reader { atomic, thread, mark });
+            mark
+        });
+        drop(readers);
+        self.atomics[mark].fetch_add(0, Relaxed);
+        &self.atomics[atomic]
+    }
+
+    fn to_write(&self, word: &AtomicUsize) -> &atomic::AtomicUsize {
+        let (atomic, thread) = self.access(word);
+        let readers = self.readers.borrow().clone();
+        for reader in readers.iter().filter(|it| it.atomic == atomic && it.thread != thread) {
+            self.atomics[reader.mark].fetch_add(0, Relaxed);
+        }
+        &self.atomics[atomic]
+    }
 }
 
 #[unsafe(no_mangle)]
 fn crewpool_model_load(word: &AtomicUsize, order: Ordering) -> usize {
-    with_atomic(word, |atomic| atomic.load(order))
+    world().to_read(word).load(order)
 }
 
 #[unsafe(no_mangle)]
 fn crewpool_model_store(word: &AtomicUsize, value: usize, order: Ordering) {
-    with_atomic(word, |atomic| atomic.store(value, order));
+    world().to_write(word).store(value, order);
 }
 
 #[unsafe(no_mangle)]
 fn crewpool_model_fetch_add(word: &AtomicUsize, value: usize, order: Ordering) -> usize {
-    with_atomic(word, |atomic| atomic.fetch_add(value, order))
+    world().to_write(word).fetch_add(value, order)
 }
 
 #[unsafe(no_mangle)]

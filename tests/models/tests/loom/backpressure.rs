@@ -51,6 +51,37 @@ fn a_blocked_submitter_that_times_out_passes_its_wake_up_on() {
 }
 
 #[test]
+fn a_blocked_submitter_gets_the_room_of_a_cancelled_job() {
+    model::<Fifo<4>>(room_for_one, |pool| {
+        let release = occupy(pool);
+        let (handle, group) = (pool.submit(|| ()).unwrap(), || pool.completions([|| ()]));
+        race();
+        together(move || _ = handle.cancel(), || pool.submit(|| ()).unwrap().cancel());
+        let group = group();
+        together(move || drop(group), || pool.execute(|| ()).unwrap());
+        release();
+    });
+}
+
+#[test]
+fn a_blocked_submitter_gets_the_room_of_a_job_that_its_parent_runs() {
+    model::<Fifo<4>>(room_for_one, |pool| {
+        let (go_on, admitted) = (Errand::default(), Errand::default());
+        let (wait, child) = (go_on.waiter(), Box::new(admitted.waiter()));
+        let parent = Box::new(move || {
+            let child = pool.submit(child).unwrap();
+            wait();
+            child.join().unwrap();
+        });
+        pool.execute(parent).unwrap();
+        race();
+        go_on.job()();
+        pool.execute(|| ()).unwrap();
+        admitted.job()();
+    });
+}
+
+#[test]
 fn a_blocked_submitter_wakes_at_shutdown() {
     model::<Fifo<4>>(room_for_one, |pool| {
         let release = fill(pool);
@@ -104,6 +135,27 @@ fn a_future_that_is_not_polled_again_holds_up_no_thread_while_a_worker_sleeps() 
             last.wait();
         },
     );
+}
+
+#[test]
+fn a_future_that_is_dropped_passes_its_wake_up_on() {
+    model::<Fifo<4>>(room_for_one, |pool| {
+        let (release, admitted) = (occupy(pool), Errand::default());
+        pool.execute(admitted.waiter()).unwrap();
+        let mut future = Box::pin(pool.job(|| ()).execute_async());
+        assert!(poll_once(future.as_mut(), || ()).is_err());
+        together(
+            move || {
+                pool.execute(|| ()).unwrap();
+                admitted.job()();
+            },
+            || {
+                race();
+                release();
+                drop(future);
+            },
+        );
+    });
 }
 
 /// Loom cannot see the ring's cells, so the tally stands in for the worker's read of one.

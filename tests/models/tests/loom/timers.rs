@@ -41,6 +41,18 @@ fn a_worker_that_takes_a_job_leaves_its_timer_to_another() {
 }
 
 #[test]
+fn a_busy_worker_turns_to_a_due_timer_before_the_queue() {
+    model::<Fifo<4>>(one_worker, |pool| {
+        let (release, timer) = (occupy(pool), Errand::default());
+        drop(pool.schedule(TICK, timer.job()).unwrap());
+        race();
+        engine::advance(TICK);
+        release();
+        pool.submit(timer.waiter()).unwrap().join().unwrap();
+    });
+}
+
+#[test]
 fn a_timer_set_as_the_last_worker_expires_runs() {
     model::<Fifo<4>>(one_expiring_worker, |pool| {
         execute(pool).wait();
@@ -64,5 +76,16 @@ fn a_periodic_job_that_is_cancelled_as_it_runs_never_runs_again() {
         engine::advance(TICK);
         terminate(pool);
         assert_eq!(runs.get(), before);
+    });
+}
+
+#[test]
+fn a_timer_that_is_cancelled_after_shutdown_does_not_delay_termination() {
+    model::<Fifo<4>>(one_worker, |pool| {
+        let timer = pool.schedule(TICK, || ()).unwrap();
+        race();
+        pool.shutdown();
+        timer.cancel();
+        assert!(pool.await_termination(FOR_EVER));
     });
 }

@@ -19,6 +19,20 @@ fn a_job_submitted_as_its_worker_goes_to_sleep_runs() {
     model::<Handoff>(one_worker, submit_against_sleep);
 }
 
+#[test]
+fn a_job_taken_without_the_submitters_lock_sees_what_was_written_before() {
+    fn scene<Q: Queue>(pool: &'static ModelPool<Q>) {
+        let release = occupy(pool);
+        race();
+        release();
+        // Making an errand writes its tally.
+        [execute(pool), execute(pool)].iter().for_each(Errand::wait);
+    }
+    model::<Fifo<4>>(one_worker, scene);
+    // Here the second waits outside the ring, and the worker may read the store that says so.
+    model::<Fifo<2>>(one_worker, scene);
+}
+
 /// Queues two jobs that need a worker each, just as one worker has finished a job and may poll.
 fn submit_against_polling<Q: Queue>(pool: &ModelPool<Q>, meanwhile: impl FnOnce()) {
     let second = Errand::default();
