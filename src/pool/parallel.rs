@@ -110,11 +110,14 @@ impl<S: Shape> Executor<S> {
 
     /// Runs `lane` as a scoped job. Each lane may call its argument to start more.
     fn in_lanes<I: Send>(&self, source: &Source<'_, S, I>, lane: impl Fn(&dyn Fn()) + Sync) {
+        // A lane that the pool refused runs on the caller, where user code may wait for room. Helpers
+        // could then fill every worker while they wait for that lane.
+        let on_worker = || self.scheduler.current_slot().is_some();
         let crew = Crew {
             started: Word::zero(),
             most: source.lanes,
             lane: &|recruit| {
-                if let Err(panic) = contain(|| lane(recruit)) {
+                if let Err(panic) = contain(|| lane(if on_worker() { recruit } else { &|| () })) {
                     source.abandon();
                     panic.resume();
                 }

@@ -114,8 +114,8 @@ unsafe impl Platform for Tiny {
         Duration::from_nanos(TICK_NANOS)
     }
 
-    fn in_interrupt() -> bool {
-        // A kernel with interrupts adds: in a handler, or with interrupts masked.
-        !kernel::is_running()
+    fn may_block() -> bool {
+        // A kernel with interrupts adds: not in a handler, and with interrupts unmasked.
+        kernel::is_running()
     }
 }
