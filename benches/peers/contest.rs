@@ -56,8 +56,20 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(name: impl Into<String>, unit: &'static str, target: &'static str, contenders: impl Fn() -> Vec<Contender> + 'static) -> Self {
-        Self { name: name.into(), unit, target, headline: None, isolated: false, contenders: Box::new(contenders) }
+    pub fn new(
+        name: impl Into<String>,
+        unit: &'static str,
+        target: &'static str,
+        contenders: impl Fn() -> Vec<Contender> + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            unit,
+            target,
+            headline: None,
+            isolated: false,
+            contenders: Box::new(contenders),
+        }
     }
 
     pub fn headline(self, label: &'static str) -> Self {
@@ -72,11 +84,23 @@ impl Row {
         let mut contenders = (self.contenders)();
         contenders.retain(|contender| only.is_none_or(|name| name == contender.name));
         if self.isolated && only.is_none() {
-            let number = std::env::args().nth(2).and_then(|number| number.parse().ok()).expect("the row's number");
-            let alone = |contender: &Contender| crate::in_own_process(number, Some(contender.name)).expect("a sample");
+            let number = std::env::args()
+                .nth(2)
+                .and_then(|number| number.parse().ok())
+                .expect("the row's number");
+            let alone = |contender: &Contender| {
+                crate::in_own_process(number, Some(contender.name)).expect("a sample")
+            };
             return contenders.iter().map(alone).collect::<String>().parse().expect("samples");
         }
-        let mut series: Vec<_> = contenders.iter().map(|contender| Series { name: contender.name.into(), side: contender.side, samples: Vec::new() }).collect();
+        let mut series: Vec<_> = contenders
+            .iter()
+            .map(|contender| Series {
+                name: contender.name.into(),
+                side: contender.side,
+                samples: Vec::new(),
+            })
+            .collect();
         let mut order: Vec<usize> = (0..contenders.len()).collect();
         if !self.isolated {
             contenders.iter_mut().for_each(|warming_up| _ = (warming_up.sample)());
@@ -138,10 +162,12 @@ impl Outcome {
         let value = |series: &Series| format!("{} {}", Figure(series.median()), row.unit);
         let named = |series: &Series| format!("{} {}", series.name, value(series));
         let ratio = self.ratios().map(|ratios| {
-            let [low, middle, high] = [0.25, 0.5, 0.75].map(|fraction| Figure(quantile(ratios.clone(), fraction)));
+            let [low, middle, high] =
+                [0.25, 0.5, 0.75].map(|fraction| Figure(quantile(ratios.clone(), fraction)));
             format!("**{middle}** ({low}–{high})")
         });
-        let references: Vec<_> = self.0.iter().filter(|series| series.side == Side::Reference).map(named).collect();
+        let references: Vec<_> =
+            self.0.iter().filter(|series| series.side == Side::Reference).map(named).collect();
         let cells = [
             row.name.clone(),
             self.best(Side::Ours).map(value).unwrap_or_default(),
@@ -154,7 +180,10 @@ impl Outcome {
     }
 
     pub fn medians(&self) -> String {
-        self.0.iter().map(|series| format!("  {} {}", series.name, Figure(series.median()))).collect()
+        self.0
+            .iter()
+            .map(|series| format!("  {} {}", series.name, Figure(series.median())))
+            .collect()
     }
 }
 
@@ -179,10 +208,17 @@ impl FromStr for Outcome {
             Some(Series {
                 name: fields.next()?.into(),
                 side: *SIDES.get(fields.next()?.parse::<usize>().ok()?)?,
-                samples: fields.next()?.split(' ').map(|sample| sample.parse().ok()).collect::<Option<_>>()?,
+                samples: fields
+                    .next()?
+                    .split(' ')
+                    .map(|sample| sample.parse().ok())
+                    .collect::<Option<_>>()?,
             })
         };
-        text.lines().map(|line| series(line).ok_or(format!("not a series: {line}"))).collect::<Result<_, _>>().map(Self)
+        text.lines()
+            .map(|line| series(line).ok_or(format!("not a series: {line}")))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 

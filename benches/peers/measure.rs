@@ -59,7 +59,11 @@ pub fn nanos_per_job(jobs: u64, submit: impl FnOnce()) -> f64 {
         submit();
         // Sleeping leaves every CPU to the workers while much is left.
         while let left @ 1.. = goal - total() {
-            if left > 64 { std::thread::sleep(Duration::from_micros(10)) } else { std::thread::yield_now() }
+            if left > 64 {
+                std::thread::sleep(Duration::from_micros(10))
+            } else {
+                std::thread::yield_now()
+            }
         }
     })
 }
@@ -79,7 +83,10 @@ impl Work {
 
     #[inline(never)]
     pub fn run(self) -> u64 {
-        black_box((0..black_box(self.0)).fold(1, |state: u64, step| (state ^ state >> 7).wrapping_mul(step | 1)))
+        black_box(
+            (0..black_box(self.0))
+                .fold(1, |state: u64, step| (state ^ state >> 7).wrapping_mul(step | 1)),
+        )
     }
 }
 

@@ -42,7 +42,11 @@ pub trait Workload: Copy + 'static {
 
     fn on<P: Pool>(self, pool: P) -> Contender {
         let pool = leak(pool);
-        Contender::new(if P::NAME == "crewpool" { Side::Ours } else { Side::Peer }, P::NAME, move || self.sample(pool))
+        Contender::new(
+            if P::NAME == "crewpool" { Side::Ours } else { Side::Peer },
+            P::NAME,
+            move || self.sample(pool),
+        )
     }
 
     /// On a static pool with the long queue, and on every peer.
@@ -52,7 +56,8 @@ pub trait Workload: Copy + 'static {
 
     fn against_peers(self, ours: impl Pool, workers: usize) -> Vec<Contender> {
         blocking::set_max_blocking_threads(NonZeroUsize::new(workers).unwrap());
-        let tokio = tokio::runtime::Builder::new_current_thread().max_blocking_threads(workers).build();
+        let tokio =
+            tokio::runtime::Builder::new_current_thread().max_blocking_threads(workers).build();
         vec![
             self.on(ours),
             self.on(rayon(workers)),

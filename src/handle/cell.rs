@@ -205,6 +205,16 @@ impl<P: Platform, V: Room> Cells<P, V> {
         (state.ticket == ticket && !matches!(state.phase, Phase::Free)).then_some((cell, state))
     }
 
+    /// Asks for the cache lines of the cell `distance` from this ticket's. Handles that are made in a
+    /// loop tend to get neighbouring cells, in one direction or the other.
+    #[inline]
+    pub(super) fn prefetch(&self, ticket: Ticket, distance: isize) {
+        let index = (self.link_to(ticket).0 as isize - 1).wrapping_add(distance);
+        let cell = self.cells.as_ptr().wrapping_offset(index).cast::<u8>();
+        P::Scale::prefetch_to_write(cell);
+        P::Scale::prefetch_to_write(cell.wrapping_add(size_of::<Cell<P, V>>() - 1));
+    }
+
     /// The latest ticket of each cell that has ever been used.
     pub fn tickets(&self) -> impl Iterator<Item = Ticket> {
         let used = self.free.lock().used;

@@ -142,7 +142,9 @@ impl<T> Future for Handle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let ready = self.is_finished().then(|| self.take(Otherwise::Nothing)).flatten();
+        let soon =
+            self.receipt.as_ref().is_none_or(|receipt| self.pool.settles_soon(receipt.ticket()));
+        let ready = soon.then(|| self.take(Otherwise::Nothing)).flatten();
         ready
             .or_else(|| self.take(Otherwise::Wake(context.waker().clone())))
             .map_or(Poll::Pending, Poll::Ready)

@@ -13,8 +13,10 @@ use core::ptr::NonNull;
 use super::cell::{Cells, Notice, Phase};
 use crate::error::JoinError;
 use crate::job::{Output, Room, Ticket};
-use crate::platform::Platform;
+use crate::platform::{Platform, Traits};
 use crate::sync::{Flag, Key};
+
+const LOOKAHEAD: isize = 3;
 
 struct Mark {
     cancelled: Flag,
@@ -27,6 +29,8 @@ pub struct Runner<'a, P: Platform, V: Room> {
     cells: Option<&'a Cells<P, V>>,
     /// The cell that may point to `mark`.
     ticket: Cell<Option<Ticket>>,
+    /// The cell of the job before, for guessing the next ones.
+    previous: Cell<u32>,
     _pinned: PhantomPinned,
 }
 
@@ -63,6 +67,7 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
             },
             cells,
             ticket: Cell::new(None),
+            previous: Cell::new(0),
             _pinned: PhantomPinned,
         }
     }
@@ -77,6 +82,14 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
     #[inline]
     pub fn begin(self: Pin<&Self>, ticket: Ticket) {
         self.leave(|_, _, _| ());
+        if let Some(cells) = self.cells.filter(|_| P::Scale::POLLS) {
+            let link = cells.link_to(ticket).0;
+            let step = link.wrapping_sub(self.previous.replace(link)).cast_signed();
+            cells.prefetch(ticket, 0);
+            if step.unsigned_abs() == 1 {
+                cells.prefetch(ticket, step as isize * LOOKAHEAD);
+            }
+        }
         if let Some((_, mut state)) = self.cells.and_then(|cells| cells.lock(ticket)) {
             state.phase = Phase::Running;
             state.runner = Some(RunnerRef(NonNull::from(&self.mark)));

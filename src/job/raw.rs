@@ -79,6 +79,15 @@ impl Vtable {
         }
     }
 
+    /// For a room that holds nothing any more.
+    const SPENT: &'static Self = &Self {
+        header: Header::None,
+        repeats: false,
+        call: |_, _, _| Start::Expired,
+        drop_job: None,
+        drop_result: None,
+    };
+
     const fn periodic<J: PeriodicJob>() -> Self {
         /// Keeps the job aligned while it runs, and puts it back even if it panics.
         struct Borrowed<J>(ManuallyDrop<J>, *mut J);
@@ -120,7 +129,8 @@ const fn dropper<T>() -> Dropper {
 /// A job in a room `R`, whose result fits a room `V`.
 ///
 /// It has no destructor, since user code must not run wherever a job happens to be dropped. It ends
-/// in [`call`](Self::call), [`discard`](Self::discard) or [`recover`](Self::recover).
+/// in [`recover`](Self::recover), or in [`call`](Self::call) or [`discard`](Self::discard). Those two
+/// leave it *spent* instead of taking it by value, since moving it costs more than a small job.
 #[must_use = "a job that is neither called nor discarded leaks"]
 #[repr(C)]
 pub struct RawJob<R, V> {
@@ -138,6 +148,12 @@ pub struct Ending {
 }
 
 impl<R: Room, V: Room> RawJob<R, V> {
+    /// A place for a job, which does nothing until it is given one.
+    #[inline]
+    pub fn spent() -> Self {
+        Self { vtable: Vtable::SPENT, room: R::EMPTY, result: PhantomData }
+    }
+
     /// A job that nobody waits for.
     #[inline]
     pub fn plain<J: Job<Output = ()> + 'static>(job: J) -> Self {
@@ -234,15 +250,16 @@ impl<R: Room, V: Room> RawJob<R, V> {
     }
 
     /// As [`call`](Self::call), in fewer steps, for a job that [`is_plain`](Self::is_plain). Any
-    /// other is leaked.
+    /// other is left as it is.
     #[inline(always)]
-    pub fn call_plain(mut self, token: &Token<'_>) -> Result<(), Panic> {
+    pub fn call_plain(&mut self, token: &Token<'_>) -> Result<(), Panic> {
         if !self.is_plain() {
             return Ok(());
         }
+        let call = core::mem::replace(&mut self.vtable, Vtable::SPENT).call;
         let room = (&raw mut self.room).cast();
-        // SAFETY: the job is consumed, and the result of a plain job has no bytes.
-        contain(|| unsafe { (self.vtable.call)(room, token, room) }).map(drop)
+        // SAFETY: the job is spent, and the result of a plain job has no bytes.
+        contain(|| unsafe { call(room, token, room) }).map(drop)
     }
 
     #[inline]
@@ -256,8 +273,8 @@ impl<R: Room, V: Room> RawJob<R, V> {
     }
 
     /// Runs the job and drops its captures. Its result is in `output` if all went well.
-    #[inline]
-    pub fn call(mut self, token: &Token<'_>, output: &mut Output<V>) -> Ending {
+    #[inline(always)]
+    pub fn call(&mut self, token: &Token<'_>, output: &mut Output<V>) -> Ending {
         // SAFETY: a job that does not repeat is not used again.
         let result = unsafe { self.invoke(token, output) };
         if self.vtable.repeats {
@@ -273,20 +290,20 @@ impl<R: Room, V: Room> RawJob<R, V> {
     }
 
     /// Drops the job's captures without running it, for the reason given.
-    pub fn discard(mut self, reason: JoinError) -> Ending {
+    pub fn discard(&mut self, reason: JoinError) -> Ending {
         self.drop_captures();
         self.ending(Err(reason))
     }
 
     /// Drops a job that no scope waits for.
-    pub fn throw_away(self) {
+    pub fn throw_away(mut self) {
         drop(self.discard(JoinError::Discarded));
     }
 
     /// # Safety
     ///
     /// Unless the job repeats, its captures are not used again.
-    #[inline]
+    #[inline(always)]
     unsafe fn invoke(
         &mut self,
         token: &Token<'_>,
@@ -304,7 +321,7 @@ impl<R: Room, V: Room> RawJob<R, V> {
         }
     }
 
-    /// Only for a caller that consumes the job.
+    /// Only for a caller that spends the job.
     fn drop_captures(&mut self) {
         if let Some(drop_job) = self.vtable.drop_job {
             // SAFETY: the room holds the vtable's payload, which is not used again.
@@ -314,12 +331,13 @@ impl<R: Room, V: Room> RawJob<R, V> {
 
     /// Only once the captures are gone. The header is plain data, and still readable.
     #[inline]
-    fn ending(self, result: Result<(), JoinError>) -> Ending {
+    fn ending(&mut self, result: Result<(), JoinError>) -> Ending {
         let member = match self.link() {
-            // SAFETY: `scoped` was promised that the job is counted, and this consumes it.
+            // SAFETY: `scoped` was promised that the job is counted, and this spends it.
             Link::Scope(latch) => Some(unsafe { Member::new(latch) }),
             Link::Nobody | Link::Handle(_) => None,
         };
+        self.vtable = Vtable::SPENT;
         Ending { result, member }
     }
 }

@@ -56,7 +56,7 @@ impl<S: Shape> Unstarted<S> {
         let token =
             Token { cancelled: &Flag::lowered(), pool: &NoPool::<S::Platform>(PhantomData) };
         if let Some(Err(JoinError::Panicked(panic))) =
-            self.0.take().map(|job| job.call(&token, &mut Output::none()).result)
+            self.0.take().map(|mut job| job.call(&token, &mut Output::none()).result)
         {
             panic.resume();
         }

@@ -36,7 +36,7 @@ const ITEM: usize = 2;
 const SPARE: usize = 1;
 
 /// How many cells ahead each end asks for the cache line that it will need.
-const LOOKAHEAD: usize = 12;
+const LOOKAHEAD: usize = 24;
 
 /// A front that has fewer items than this to go on is close enough to disturb the back.
 const CLOSE_BEHIND: usize = 128;
@@ -63,7 +63,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
     /// # Safety
     ///
     /// The ring holds fewer than `N - 1` items.
-    #[inline]
+    #[inline(always)]
     unsafe fn enqueue(&self, back: &mut Back<T>, item: T) {
         // SAFETY: `open` comes before any push, and there is room.
         unsafe { back.producer.as_mut().unwrap_unchecked().enqueue_unchecked(item) };
@@ -165,7 +165,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
         back.len
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, back: &mut Back<T>, item: T, _: Urgency) {
         if back.len < N - 1 {
             // SAFETY: `len` is an upper bound.
@@ -179,7 +179,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
         back.len += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop_front(&self, front: &mut Front<T>) -> Option<T> {
         let popped = self.popped.load(Relaxed);
         if front.ready == 0 {

@@ -302,7 +302,7 @@ impl<S: Parts> Scheduler<S> {
                 || (QueueOf::<S>::TWO_ENDED && self.queue.len(&mut state.back) < limit))
     }
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(
         &self,
         state: &mut State<S>,

@@ -16,7 +16,7 @@ use super::{Locked, Origin, Parts, RunState, Scheduler, State, StoredJob, Taking
 use crate::error::Reason;
 use crate::panic::discard;
 use crate::platform::{self, Platform};
-use crate::queue::Urgency;
+use crate::queue::{Storage, Urgency};
 use crate::sync::{self, Key, Line, Poller, TaskWaiter, Wakeup};
 use crate::time::Instant;
 
@@ -30,6 +30,7 @@ const RETRY: Duration = Duration::from_millis(100);
 
 /// Spin hints between a submitter's looks for room on a short queue: time for a few jobs to leave.
 const LOOK_INTERVAL: u32 = 8;
+const LONG_LOOK_INTERVAL: u32 = 64;
 
 impl<S: Parts> Taking<S> {
     /// Notes that a job has left the queue, and says whether to wake a blocked submitter.
@@ -50,7 +51,7 @@ impl<S: Parts> Scheduler<S> {
         deadline: Instant,
     ) -> Placement<S> {
         let mut naps = Self::POLLS && state.settings.queue_limit >= LONG_QUEUE;
-        let mut poller = self.poller_if(!naps);
+        let mut poller = self.poller();
         let mut has_slept = false;
         let placement = loop {
             match self.offer(state, offer) {
@@ -64,8 +65,13 @@ impl<S: Parts> Scheduler<S> {
                 break Err(Reason::WouldDeadlock);
             }
             if poller.has_time() {
-                state.unlocked(|| poller.pause_for(LOOK_INTERVAL));
-                continue;
+                let hints = if naps { LONG_LOOK_INTERVAL } else { LOOK_INTERVAL };
+                state.unlocked(|| poller.pause_for(hints));
+                // A long queue is worth watching only if it drains faster than a sleeper wakes.
+                if !naps || self.room(state) >= hints as usize / 2 || !state.open {
+                    continue;
+                }
+                poller = Poller::NONE;
             }
             let (jobs, until) = match naps {
                 true => (state.settings.queue_limit / 2, deadline.min(S::Platform::now() + NAP)),
@@ -91,20 +97,23 @@ impl<S: Parts> Scheduler<S> {
         placement.map(|()| Wakeup::NOBODY)
     }
 
-    /// Asks for a blocked submitter to be woken once `jobs` more have been taken. Says `false`, and
-    /// asks nothing, if there is room now.
+    fn room(&self, state: &mut State<S>) -> usize {
+        state.settings.queue_limit.saturating_sub(self.queue.len(&mut state.back))
+    }
+
+    /// Asks for a blocked submitter to be woken once there is room for `jobs`. Says `false`, and asks
+    /// nothing, if there is now.
     fn request_wakeup(&self, state: &mut State<S>, jobs: usize) -> bool {
         let mut taking = self.taking.lock();
-        let full = !self.has_room(state);
-        if full {
+        let missing = jobs.saturating_sub(self.room(state)).try_into().unwrap_or(u16::MAX);
+        if missing > 0 {
             state.steady = false;
-            let jobs = jobs.try_into().unwrap_or(u16::MAX);
             taking.wake_blocked_after = match taking.wake_blocked_after {
-                0 => jobs,
-                requested => requested.min(jobs),
+                0 => missing,
+                requested => requested.min(missing),
             };
         }
-        full
+        missing > 0
     }
 
     /// For a submitter that leaves the line, and may take a wake-up with it.

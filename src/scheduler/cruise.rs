@@ -39,7 +39,7 @@ impl<S: Parts> Scheduler<S> {
         drop(taking);
         while state.steady {
             let mut taking = self.taking.lock_inside(&state);
-            let Some(job) = self.queue.pop(&mut state.back, &mut taking.front) else {
+            let Some(mut job) = self.queue.pop(&mut state.back, &mut taking.front) else {
                 taking.note_idle(self.workers());
                 drop(taking);
                 if self.doze(&mut state, me) {
@@ -59,7 +59,7 @@ impl<S: Parts> Scheduler<S> {
             let health = state.unlocked(
                 #[inline(always)]
                 || {
-                    let health = me.run_plain(job);
+                    let health = me.run_plain(&mut job);
                     // The clock is too slow to read under the lock, or after every job.
                     me.idle_since = self.queue.seems_empty().then(S::Platform::now);
                     health

@@ -90,6 +90,8 @@ struct Shared<S: Parts> {
     multicore: Flag,
     /// For the pool's [`Poller`](crate::sync::Poller)s, which write it without the lock.
     crowded_at: Word,
+    /// See `settles_soon`, which also writes it without the lock.
+    await_skips: Word,
     /// Whether `shutdown_now` was called, which the run state forgets at termination.
     stopped: Flag,
     earliest_timer: <S::Timers as TimerLayout>::Hint,
@@ -189,6 +191,7 @@ impl<S: Parts> Scheduler<S> {
                 control: Control::NEW,
                 multicore: Flag::lowered(),
                 crowded_at: Word::zero(),
+                await_skips: Word::zero(),
                 stopped: Flag::lowered(),
                 earliest_timer: Empty::EMPTY,
             }),

@@ -99,14 +99,14 @@ impl<'a, S: Parts> Worker<'a, S> {
     }
 
     /// Tells a job's handle that it has been taken. The lock that it was taken under is still held.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&self, job: &StoredJob<S>) {
         if let Some(ticket) = Scheduler::<S>::ticket_of(job) {
             self.runner.begin(ticket);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pay(&mut self, taking: &mut Taking<S>) {
         let debt = core::mem::replace(&mut self.debt, Debt::None);
         if debt != Debt::None {
@@ -123,7 +123,7 @@ impl<'a, S: Parts> Worker<'a, S> {
 
     /// Runs a plain job in a pool without hooks. Unless it panics, the caller counts it.
     #[inline(always)]
-    pub fn run_plain(&mut self, job: StoredJob<S>) -> Health {
+    pub fn run_plain(&mut self, job: &mut StoredJob<S>) -> Health {
         let Err(panic) = job.call_plain(&self.token) else { return Health::Sound };
         discard(panic);
         self.note_panic();
@@ -136,7 +136,7 @@ impl<'a, S: Parts> Worker<'a, S> {
     }
 
     /// Runs `body` between the hooks. It is told if the first one panicked.
-    #[inline]
+    #[inline(always)]
     pub fn observe(
         &mut self,
         submitted: Option<Instant>,
@@ -169,11 +169,26 @@ impl<'a, S: Parts> Worker<'a, S> {
 
 impl<S: Parts> Scheduler<S> {
     /// Runs a job that `me` has [begun](Worker::begin).
-    #[inline]
-    pub(super) fn run_job(&self, mut job: StoredJob<S>, me: &mut Worker<'_, S>) -> Health {
+    #[inline(always)]
+    pub(super) fn run_job(&self, job: &mut StoredJob<S>, me: &mut Worker<'_, S>) -> Health {
+        // A microcontroller has this shortcut in `cruise`.
+        if Self::POLLS && job.is_plain() && me.hooks.is_none() && job.submitted().is_none() {
+            me.debt = Debt::Completed;
+            return me.run_plain(job);
+        }
+        self.run_observed(job, me)
+    }
+
+    fn run_observed(&self, job: &mut StoredJob<S>, me: &mut Worker<'_, S>) -> Health {
         let timer = me.timer.take_if(|_| Self::HAS_TIMERS);
         if let Some(TakenTimer::Periodic(slot, rank, run_periodic)) = timer {
-            return run_periodic(self, job, slot, rank, me);
+            return run_periodic(
+                self,
+                core::mem::replace(job, StoredJob::<S>::spent()),
+                slot,
+                rank,
+                me,
+            );
         }
         let awaited = job.link() != Link::Nobody;
         let mut output = Output::none();
@@ -198,6 +213,7 @@ impl<S: Parts> Scheduler<S> {
 
     /// Counts a job and settles its handle in one step. So whoever has the outcome finds the job
     /// counted and this worker free, and whoever finds the pool idle finds the handle settled.
+    #[inline]
     fn account_and_publish(
         &self,
         mut ending: Ending,
@@ -258,13 +274,13 @@ impl<S: Parts> Scheduler<S> {
     }
 
     /// Drops a scoped job that the pool has refused.
-    pub fn drop_scoped(&self, job: StoredJob<S>) {
+    pub fn drop_scoped(&self, mut job: StoredJob<S>) {
         self.count_out(job.discard(JoinError::Discarded));
     }
 
     /// Runs a job that no worker has, without hooks or counters. A panic that nobody else waits for
     /// continues in the caller.
-    pub fn run_on_caller(&self, job: StoredJob<S>) {
+    pub fn run_on_caller(&self, mut job: StoredJob<S>) {
         let runner = pin!(Runner::new(self.cells()));
         let runner = runner.as_ref();
         let awaited = job.link() != Link::Nobody;

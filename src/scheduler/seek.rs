@@ -27,6 +27,8 @@ enum Miss {
     Detour,
 }
 
+struct Retired;
+
 impl<S: Parts> Body for Scheduler<S> {
     fn run(&self, slot: usize) {
         let runner = pin!(Runner::new(self.cells()));
@@ -37,27 +39,31 @@ impl<S: Parts> Body for Scheduler<S> {
         Event::WorkerStarted(slot).report();
 
         // The first job may be in the mailbox, which only the state lock shows.
-        let mut next = self.seek(&mut me, Miss::Detour);
-        while let Some(job) = next {
+        let mut job = StoredJob::<S>::spent();
+        let mut found = self.seek(&mut me, &mut job, Miss::Detour);
+        while found.is_ok() {
             if core::mem::take(&mut me.made_room) {
                 self.wake_blocked(&mut self.state.lock());
             }
-            let mut health = self.run_job(job, &mut me);
+            let mut health = self.run_job(&mut job, &mut me);
             me.idle_since = None;
-            next = loop {
+            found = loop {
                 if core::mem::replace(&mut health, Health::Panicked) == Health::Panicked {
                     self.account_if(&mut me, |_| true);
                     if self.replace_self(slot) {
                         return;
                     }
                 }
-                let found = match Self::CRUISES.then(|| self.cruise(&mut me)) {
-                    None => self.take_quickly(&mut me),
-                    Some(Exit::Took(job)) => Ok(job),
+                let taken = match Self::CRUISES.then(|| self.cruise(&mut me)) {
+                    None => self.take_quickly(&mut me, &mut job),
+                    Some(Exit::Took(taken)) => {
+                        job = taken;
+                        Ok(())
+                    }
                     Some(Exit::Seek) => Err(Miss::Detour),
                     Some(Exit::Panicked) => continue,
                 };
-                break found.map_or_else(|miss| self.seek(&mut me, miss), Some);
+                break taken.or_else(|miss| self.seek(&mut me, &mut job, miss));
             };
         }
     }
@@ -65,8 +71,8 @@ impl<S: Parts> Body for Scheduler<S> {
 
 impl<S: Parts> Scheduler<S> {
     /// All that a busy worker does between two jobs.
-    #[inline]
-    fn take_quickly(&self, me: &mut Worker<'_, S>) -> Result<StoredJob<S>, Miss> {
+    #[inline(always)]
+    fn take_quickly(&self, me: &mut Worker<'_, S>, job: &mut StoredJob<S>) -> Result<(), Miss> {
         let one_ended = !QueueOf::<S>::TWO_ENDED;
         if Self::HANDS_OFF || (one_ended && !self.queue.seems_empty()) || self.timer_seems_due() {
             return Err(Miss::Detour);
@@ -83,13 +89,14 @@ impl<S: Parts> Scheduler<S> {
         {
             return Err(Miss::StandBack(hints));
         }
-        let Some(job) = self.queue.pop_front(&mut taking.front) else {
-            return Err(if taking.idle_wanted { Miss::Detour } else { Miss::Empty });
-        };
+        match self.queue.pop_front(&mut taking.front) {
+            Some(taken) => *job = taken,
+            None => return Err(if taking.idle_wanted { Miss::Detour } else { Miss::Empty }),
+        }
         taking.count_active();
-        me.begin(&job);
+        me.begin(job);
         me.made_room = taking.made_room();
-        Ok(job)
+        Ok(())
     }
 
     /// Watches the queue for a moment. After `Empty` it is time to sleep.
@@ -97,8 +104,9 @@ impl<S: Parts> Scheduler<S> {
         &self,
         me: &mut Worker<'_, S>,
         poller: &mut Poller<'_, S::Platform>,
+        job: &mut StoredJob<S>,
         miss: Miss,
-    ) -> Result<StoredJob<S>, Miss> {
+    ) -> Result<(), Miss> {
         if !poller.has_time() || !self.start_polling(me.poll_limit.into()) {
             return Err(Miss::Empty);
         }
@@ -111,7 +119,7 @@ impl<S: Parts> Scheduler<S> {
             if !self.queue.seems_empty() {
                 // What the front cannot give is under the state lock.
                 found = self
-                    .take_quickly(me)
+                    .take_quickly(me, job)
                     .map_err(|miss| if miss == Miss::Empty { Miss::Detour } else { miss });
             }
         }
@@ -124,22 +132,28 @@ impl<S: Parts> Scheduler<S> {
 
     /// Waits for the next job, or retires the worker.
     #[inline(never)]
-    fn seek(&self, me: &mut Worker<'_, S>, mut miss: Miss) -> Option<StoredJob<S>> {
+    fn seek(
+        &self,
+        me: &mut Worker<'_, S>,
+        job: &mut StoredJob<S>,
+        mut miss: Miss,
+    ) -> Result<(), Retired> {
         let mut poller = self.poller_if(me.polls && !Self::HANDS_OFF);
         'polling: loop {
             if Self::POLLS && miss != Miss::Detour {
-                match self.poll(me, &mut poller, miss) {
-                    Ok(job) => return Some(job),
+                match self.poll(me, &mut poller, job, miss) {
+                    Ok(()) => return Ok(()),
                     Err(why) => miss = why,
                 }
             }
             let mut state = self.state.lock();
             loop {
-                if let Some(job) = self.take_slowly(&mut state, me) {
+                if let Some(taken) = self.take_slowly(&mut state, me) {
+                    *job = taken;
                     let colleague = self.pass_duties_on(&mut state);
                     drop(state);
                     colleague.send();
-                    return Some(job);
+                    return Ok(());
                 }
                 // Waking releases the lock, after which a job may have come.
                 if core::mem::take(&mut me.made_room) {
@@ -154,7 +168,7 @@ impl<S: Parts> Scheduler<S> {
                 let Some(stay_until) = self.stay_until(&mut state, idle_since, now) else {
                     if state.seat(me.slot).is_some_and(|seat| seat.may_retire()) {
                         self.retire(state, me.slot);
-                        return None;
+                        return Err(Retired);
                     }
                     self.await_milestone(&mut state);
                     continue;

@@ -2,6 +2,7 @@
 
 use core::mem::MaybeUninit;
 use core::pin::pin;
+use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 use super::run::{Depth, Worker};
@@ -15,6 +16,9 @@ use crate::platform::{self, Platform};
 use crate::queue::Storage;
 use crate::sync::Key;
 use crate::time::Instant;
+
+/// After an `.await` has spun in vain, this many do not, so that long jobs cost an executor little.
+const SKIPS_AFTER_A_MISS: usize = 8;
 
 /// Which waiting jobs someone is after.
 #[derive(Clone, Copy)]
@@ -75,12 +79,12 @@ impl<S: Parts> Scheduler<S> {
             Wanted::Timer(timer) => self.take_timer(state, timer, &mut me),
             _ => self.withdraw(state, &mut self.taking.lock(), wanted),
         };
-        let Some(job) = job else { return false };
+        let Some(mut job) = job else { return false };
         me.begin(&job);
         self.wake_blocked(state);
         state.unlocked(|| {
             // The thread cannot be replaced in the middle of the outer job.
-            let _ = self.run_job(job, &mut me);
+            let _ = self.run_job(&mut job, &mut me);
         });
         me.pay(&mut self.taking.lock());
         true
@@ -221,6 +225,20 @@ impl<S: Parts> Scheduler<S> {
 impl<S: Parts> Host for Scheduler<S> {
     fn is_settled(&self, ticket: Ticket) -> bool {
         self.cells().is_none_or(|cells| cells.is_settled(ticket))
+    }
+
+    fn settles_soon(&self, ticket: Ticket) -> bool {
+        let skips = &self.shared.await_skips;
+        if self.is_settled(ticket) || !self.poller().has_time() {
+            return self.is_settled(ticket);
+        }
+        // The count need not be exact.
+        let left = match skips.load(Relaxed).checked_sub(1) {
+            None if self.poller().spins_until(|| self.is_settled(ticket)) => return true,
+            left => left.unwrap_or(SKIPS_AFTER_A_MISS),
+        };
+        skips.store(left, Relaxed);
+        false
     }
 
     fn wait(&self, ticket: Ticket, goal: Goal, timeout: Option<Duration>) -> Result<(), WaitError> {

@@ -87,6 +87,16 @@ impl<'a, P: Platform> Poller<'a, P> {
         }
     }
 
+    /// As [`finds`](Self::finds), but for a few microseconds at most, and without yielding.
+    #[inline]
+    pub fn spins_until(self, mut found: impl FnMut() -> bool) -> bool {
+        self.has_time()
+            && (0..BUDGET.min(3 * SPINNING)).any(|_| {
+                core::hint::spin_loop();
+                found()
+            })
+    }
+
     /// Pauses and looks until `found` says so or the budget is spent, and says which.
     #[inline]
     pub fn finds(mut self, mut found: impl FnMut() -> bool) -> bool {

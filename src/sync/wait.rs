@@ -179,7 +179,7 @@ impl<P: Platform> Wakeup<P> {
         matches!(self.0, Target::Thread(_))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn send(self) {
         match self.0 {
             Target::Nobody => {}

@@ -19,10 +19,13 @@ pub fn rows() -> Vec<Row> {
         (0..1000).map(|_| Work::micros(if random.u32(..50) == 0 { 500.0 } else { 0.5 })).collect()
     };
     vec![
-        Row::new("scope of 1,000 tiny jobs", "ns", "2", scopes).headline("Scope of 1,000 tiny jobs"),
-        map_slice("a million cheap items", cheap(1_000_000), mix).headline("Map over a million cheap items"),
+        Row::new("scope of 1,000 tiny jobs", "ns", "2", scopes)
+            .headline("Scope of 1,000 tiny jobs"),
+        map_slice("a million cheap items", cheap(1_000_000), mix)
+            .headline("Map over a million cheap items"),
         map_slice("1,000 cheap items", cheap(1000), mix),
-        map_slice("1,000 uneven items", uneven, |work| work.run()).headline("Map over 1,000 uneven items"),
+        map_slice("1,000 uneven items", uneven, |work| work.run())
+            .headline("Map over 1,000 uneven items"),
         map("a million cheap items", cheap(1_000_000), mix),
         map("1,000 uneven items", uneven, |work| work.run()),
         duel(
@@ -38,16 +41,26 @@ fn mix(number: &u64) -> u64 {
     (number ^ number >> 31).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
-fn map_slice<T: Sync + 'static>(items: &str, inputs: impl Fn() -> Vec<T> + 'static, function: impl Fn(&T) -> u64 + Copy + Send + Sync + 'static) -> Row {
+fn map_slice<T: Sync + 'static>(
+    items: &str,
+    inputs: impl Fn() -> Vec<T> + 'static,
+    function: impl Fn(&T) -> u64 + Copy + Send + Sync + 'static,
+) -> Row {
     duel(
         format!("`map_slice` over {items}"),
         inputs,
         move |pool, inputs, outputs| pool.map_slice(inputs, outputs, function).unwrap(),
-        move |inputs, outputs| inputs.par_iter().zip(outputs).for_each(|(input, output)| *output = function(input)),
+        move |inputs, outputs| {
+            inputs.par_iter().zip(outputs).for_each(|(input, output)| *output = function(input))
+        },
     )
 }
 
-fn map<T: Sync + 'static>(items: &str, inputs: impl Fn() -> Vec<T> + 'static, function: impl Fn(&T) -> u64 + Copy + Send + Sync + 'static) -> Row {
+fn map<T: Sync + 'static>(
+    items: &str,
+    inputs: impl Fn() -> Vec<T> + 'static,
+    function: impl Fn(&T) -> u64 + Copy + Send + Sync + 'static,
+) -> Row {
     duel(
         format!("`map` to a `Vec` over {items}"),
         inputs,
@@ -68,7 +81,9 @@ fn duel<T: Sync + 'static>(
         let (mut our_outputs, mut their_outputs) = (vec![1; inputs.len()], vec![1; inputs.len()]);
         vec![
             Contender::ours(move || micros_each(|| with_ours(pool, inputs, &mut our_outputs))),
-            Contender::peer("rayon", move || micros_each(|| rayon.install(|| (&with_rayon)(inputs, &mut their_outputs)))),
+            Contender::peer("rayon", move || {
+                micros_each(|| rayon.install(|| (&with_rayon)(inputs, &mut their_outputs)))
+            }),
         ]
     })
 }
@@ -88,8 +103,16 @@ fn scopes() -> Vec<Contender> {
     let pool: &Ours = ours(Config::fixed(2));
     let (inside, outside) = (rayon(2), rayon(2));
     vec![
-        Contender::ours(sampler(move |cells| pool.scope(|scope| cells.iter_mut().for_each(|cell| scope.spawn(move || *cell += 1))))),
-        Contender::peer("rayon", sampler(move |cells| inside.scope(|scope| spawn_all(scope, cells)))),
-        Contender::peer("rayon, in place", sampler(move |cells| outside.in_place_scope(|scope| spawn_all(scope, cells)))),
+        Contender::ours(sampler(move |cells| {
+            pool.scope(|scope| cells.iter_mut().for_each(|cell| scope.spawn(move || *cell += 1)))
+        })),
+        Contender::peer(
+            "rayon",
+            sampler(move |cells| inside.scope(|scope| spawn_all(scope, cells))),
+        ),
+        Contender::peer(
+            "rayon, in place",
+            sampler(move |cells| outside.in_place_scope(|scope| spawn_all(scope, cells))),
+        ),
     ]
 }

@@ -14,21 +14,31 @@ const TRIPS: u64 = 1000;
 
 pub fn rows() -> Vec<Row> {
     let mut rows = Vec::from([1, 2, 8, 64].map(|workers| {
-        let row = Row::new(format!("round trip, {}", count(workers, "worker")), "ns", "1.3", move || {
-            RoundTrip.on_all(workers).into_iter().chain([Contender::reference("ping-pong", ping_pong)]).collect()
-        });
+        let row =
+            Row::new(format!("round trip, {}", count(workers, "worker")), "ns", "1.3", move || {
+                RoundTrip
+                    .on_all(workers)
+                    .into_iter()
+                    .chain([Contender::reference("ping-pong", ping_pong)])
+                    .collect()
+            });
         if workers == 2 { row.headline("Round trip to a warm worker") } else { row }
     }));
     rows.extend([Trickle::Latency, Trickle::Cpu].map(|trickle| {
         let what = if trickle == Trickle::Latency { "latency" } else { "CPU" };
         Row::new(format!("one job a millisecond, {what}"), "µs", "`unpark`", move || {
             let bare = Sleeper::start();
-            let floor = Contender::reference("`unpark`", move || trickle.measure(|stamp| bare.wake(stamp)));
+            let floor =
+                Contender::reference("`unpark`", move || trickle.measure(|stamp| bare.wake(stamp)));
             trickle.on_all(2).into_iter().chain([floor]).collect()
         })
     }));
-    rows.push(Row::new("wake-ups in an idle second", "times", "none", || Idle.on_all(2)).isolated());
-    rows.push(Row::new("99th percentile to start, at half load", "µs", "1", || HalfLoad.on_all(2)));
+    rows.push(
+        Row::new("wake-ups in an idle second", "times", "none", || Idle.on_all(2)).isolated(),
+    );
+    rows.push(Row::new("99th percentile to start, at half load", "µs", "1", || {
+        HalfLoad.on_all(2)
+    }));
     rows
 }
 
@@ -75,7 +85,10 @@ struct Stamp {
 impl Stamp {
     /// Submits `jobs` jobs, with `pause` after each, and returns their waits in microseconds.
     fn series(jobs: usize, submit: impl Fn(&'static Self), pause: impl Fn(Instant)) -> Vec<f64> {
-        let stamps = Vec::from_iter((0..jobs).map(|_| Self { submitted: Default::default(), nanos: AtomicU64::new(0) })).leak();
+        let stamps = Vec::from_iter(
+            (0..jobs).map(|_| Self { submitted: Default::default(), nanos: AtomicU64::new(0) }),
+        )
+        .leak();
         for stamp in &*stamps {
             let submitted = *stamp.submitted.get_or_init(Instant::now);
             submit(stamp);

@@ -10,7 +10,10 @@ mod timers;
 use crate::contest::Row;
 
 pub fn all() -> Vec<Row> {
-    [throughput::rows, results::rows, borrowing::rows, queues::rows, latency::rows, timers::rows].iter().flat_map(|rows| rows()).collect()
+    [throughput::rows, results::rows, borrowing::rows, queues::rows, latency::rows, timers::rows]
+        .iter()
+        .flat_map(|rows| rows())
+        .collect()
 }
 
 fn count(number: usize, noun: &str) -> String {

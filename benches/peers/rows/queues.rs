@@ -16,19 +16,32 @@ pub fn rows() -> Vec<Row> {
     let flood = Flood::<3>::ONE;
     let mut rows = vec![
         Row::new("LIFO queue, flood", "ns", "2", move || {
-            vec![flood.on(ours::<Lifo<LONG>>(Config::fixed(2))), flood.on(LockedPool::<Vec<Boxed>>::start(2, LONG))]
+            vec![
+                flood.on(ours::<Lifo<LONG>>(Config::fixed(2))),
+                flood.on(LockedPool::<Vec<Boxed>>::start(2, LONG)),
+            ]
         }),
         Row::new("priority queue, flood", "ns", "2", move || {
-            vec![flood.on(Urgent(ours(Config::fixed(2)))), flood.on(LockedPool::<ByUrgency>::start(2, LONG))]
+            vec![
+                flood.on(Urgent(ours(Config::fixed(2)))),
+                flood.on(LockedPool::<ByUrgency>::start(2, LONG)),
+            ]
         }),
         Row::new("hand-off, flood", "ns", "2", move || {
             let flood = Flood::<3> { jobs: 2000, ..flood };
             let threadfin = threadfin::builder().size(2).queue_limit(0).build();
-            vec![flood.on(ours::<Handoff>(Config::fixed(2))), flood.on(Crossbeam::new(2, 0)), flood.on(threadfin)]
+            vec![
+                flood.on(ours::<Handoff>(Config::fixed(2))),
+                flood.on(Crossbeam::new(2, 0)),
+                flood.on(threadfin),
+            ]
         }),
     ];
-    let policies = [Rejection::Abort, Rejection::CallerRuns, Rejection::Discard, Rejection::DiscardOldest];
-    rows.extend(policies.map(|policy| Row::new(format!("saturated, {policy:?}"), "ns", "2", move || saturated(policy))));
+    let policies =
+        [Rejection::Abort, Rejection::CallerRuns, Rejection::Discard, Rejection::DiscardOldest];
+    rows.extend(policies.map(|policy| {
+        Row::new(format!("saturated, {policy:?}"), "ns", "2", move || saturated(policy))
+    }));
     rows
 }
 
@@ -59,28 +72,42 @@ fn saturated(policy: Rejection) -> Vec<Contender> {
     let runs = matches!(policy, Rejection::CallerRuns);
     let pool = stuck(ours::<Fifo<16>>(Config::single()));
     pool.tune(crewpool::Tuning::new().rejection(policy)).unwrap();
-    let mut contenders = vec![Contender::ours(sampler(move |number| _ = black_box(Executor::execute(pool, job(number)))))];
+    let mut contenders = vec![Contender::ours(sampler(move |number| {
+        _ = black_box(Executor::execute(pool, job(number)))
+    }))];
     if matches!(policy, Rejection::DiscardOldest) {
         let locked = stuck(LockedPool::<VecDeque<Boxed>>::start(1, 16));
-        contenders.push(Contender::peer("Mutex pool", sampler(move |number| locked.execute_displacing(job(number)))));
+        contenders.push(Contender::peer(
+            "Mutex pool",
+            sampler(move |number| locked.execute_displacing(job(number))),
+        ));
         return contenders;
     }
     let crossbeam = stuck(Crossbeam::new(1, 16));
     let threadfin = stuck(threadfin::builder().size(1).queue_limit(16).build());
     let locked = stuck(LockedPool::<VecDeque<Boxed>>::start(1, 16));
     contenders.extend([
-        Contender::peer("crossbeam", sampler(move |number| match crossbeam.0.try_send(Box::new(job(number))) {
-            Err(full) if runs => full.into_inner()(),
-            other => drop(black_box(other)),
-        })),
-        Contender::peer("threadfin", sampler(move |number| match threadfin.try_execute(job(number)) {
-            Err(full) if runs => full.into_inner()(),
-            other => drop(black_box(other)),
-        })),
-        Contender::reference("Mutex pool", sampler(move |number| match locked.try_execute(job(number)) {
-            Err(job) if runs => job(),
-            other => drop(black_box(other)),
-        })),
+        Contender::peer(
+            "crossbeam",
+            sampler(move |number| match crossbeam.0.try_send(Box::new(job(number))) {
+                Err(full) if runs => full.into_inner()(),
+                other => drop(black_box(other)),
+            }),
+        ),
+        Contender::peer(
+            "threadfin",
+            sampler(move |number| match threadfin.try_execute(job(number)) {
+                Err(full) if runs => full.into_inner()(),
+                other => drop(black_box(other)),
+            }),
+        ),
+        Contender::reference(
+            "Mutex pool",
+            sampler(move |number| match locked.try_execute(job(number)) {
+                Err(job) if runs => job(),
+                other => drop(black_box(other)),
+            }),
+        ),
     ]);
     contenders
 }

@@ -17,19 +17,37 @@ pub fn rows() -> Vec<Row> {
     vec![
         row("submit and join, one at a time", || {
             let rayon = rayon(2);
-            let install = move || nanos_each(JOBS, || (0..JOBS).for_each(|number| _ = black_box(rayon.install(|| number))));
-            Join(1).on_all(2).into_iter().chain([Contender::peer("rayon `install`", install)]).collect()
+            let install = move || {
+                nanos_each(JOBS, || {
+                    (0..JOBS).for_each(|number| _ = black_box(rayon.install(|| number)))
+                })
+            };
+            Join(1)
+                .on_all(2)
+                .into_iter()
+                .chain([Contender::peer("rayon `install`", install)])
+                .collect()
         })
         .headline("Submit and join, one at a time"),
-        row("submit and join, 64 at a time", || Join(64).on_all(2)).headline("Submit and join, 64 at a time"),
+        row("submit and join, 64 at a time", || Join(64).on_all(2))
+            .headline("Submit and join, 64 at a time"),
         row("submit and join, 64 at a time, 8 workers", || Join(64).on_all(8)),
-        row("submit and join, 64 at a time, owned pool", || Join(64).against_peers(ours_owned(2), 2)),
+        row("submit and join, 64 at a time, owned pool", || {
+            Join(64).against_peers(ours_owned(2), 2)
+        }),
         row("submit and `.await`, one at a time", || Await(1).on_all(2)),
-        row("submit and `.await`, 64 at a time", || Await(64).on_all(2)).headline("Submit and .await, 64 at a time"),
+        row("submit and `.await`, 64 at a time", || Await(64).on_all(2))
+            .headline("Submit and .await, 64 at a time"),
         row("`run_all` of 64, against joining 64", || {
             let pool = ours::<Fifo<LONG>>(Config::fixed(2));
-            let run_all = move || black_box(pool.run_all::<_, Vec<_>>((0..64_u64).map(|number| move || number)).unwrap());
-            let ours = Contender::ours(move || nanos_each(JOBS, || (0..JOBS / 64).for_each(|_| drop(run_all()))));
+            let run_all = move || {
+                black_box(
+                    pool.run_all::<_, Vec<_>>((0..64_u64).map(|number| move || number)).unwrap(),
+                )
+            };
+            let ours = Contender::ours(move || {
+                nanos_each(JOBS, || (0..JOBS / 64).for_each(|_| drop(run_all())))
+            });
             Join(64).on_all(2).into_iter().skip(1).chain([ours]).collect()
         }),
         row("submit and cancel, 64 waiting", cancellers),
@@ -72,7 +90,11 @@ impl Workload for Await {
 
 /// Each cancels jobs that wait behind its one busy worker. Clearing them away is part of the time.
 fn cancellers() -> Vec<Contender> {
-    fn canceller<P: Pool, H>(pool: P, submit: fn(&P, u64) -> H, cancel: fn(H)) -> impl FnMut() -> f64 {
+    fn canceller<P: Pool, H>(
+        pool: P,
+        submit: fn(&P, u64) -> H,
+        cancel: fn(H),
+    ) -> impl FnMut() -> f64 {
         let gate = leak(Barrier::new(2));
         move || {
             pool.execute(|| _ = (gate.wait(), gate.wait()));
@@ -88,11 +110,26 @@ fn cancellers() -> Vec<Contender> {
         }
     }
     blocking::set_max_blocking_threads(std::num::NonZeroUsize::MIN);
-    let tokio = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).build().unwrap();
+    let tokio =
+        tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).build().unwrap();
     let pool = ours::<Fifo<LONG>>(Config::single());
     vec![
-        Contender::ours(canceller(pool, |pool, number| pool.job(move || number).submit().unwrap(), |handle| _ = handle.cancel())),
-        Contender::peer("tokio", canceller(tokio, |pool, number| pool.spawn_blocking(move || number), |handle| handle.abort())),
-        Contender::peer("blocking", canceller(crate::pools::Blocking, |_, number| blocking::unblock(move || number), drop)),
+        Contender::ours(canceller(
+            pool,
+            |pool, number| pool.job(move || number).submit().unwrap(),
+            |handle| _ = handle.cancel(),
+        )),
+        Contender::peer(
+            "tokio",
+            canceller(
+                tokio,
+                |pool, number| pool.spawn_blocking(move || number),
+                |handle| handle.abort(),
+            ),
+        ),
+        Contender::peer(
+            "blocking",
+            canceller(crate::pools::Blocking, |_, number| blocking::unblock(move || number), drop),
+        ),
     ]
 }

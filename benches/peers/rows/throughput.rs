@@ -4,20 +4,26 @@ use std::hint::black_box;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::sync::Barrier;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use crewpool::{Config, Fifo};
 
 use super::count;
 use crate::contest::{Contender, Row};
-use crate::measure::{Counter, Work, cpus, leak, nanos_each, nanos_per_job, peak_kibibytes, tally, until};
+use crate::measure::{
+    Counter, Work, cpus, leak, nanos_each, nanos_per_job, peak_kibibytes, tally, until,
+};
 use crate::pools::{Crossbeam, LONG, Pool, Workload, ours, ours_owned};
 
 pub fn rows() -> Vec<Row> {
-    let flood = |name: &str, contenders: fn() -> Vec<Contender>| Row::new(format!("flood, {name}"), "ns", "3", contenders);
+    let flood = |name: &str, contenders: fn() -> Vec<Contender>| {
+        Row::new(format!("flood, {name}"), "ns", "3", contenders)
+    };
     let mut rows = vec![
-        flood("1 submitter", || Flood::<3>::ONE.on_all(2).into_iter().chain([java()]).collect()).headline("Flood of tiny jobs"),
-        flood("4 submitters", || Flood::<3> { submitters: 4, ..Flood::ONE }.on_all(2)).headline("The same from 4 submitters"),
+        flood("1 submitter", || Flood::<3>::ONE.on_all(2).into_iter().chain([java()]).collect())
+            .headline("Flood of tiny jobs"),
+        flood("4 submitters", || Flood::<3> { submitters: 4, ..Flood::ONE }.on_all(2))
+            .headline("The same from 4 submitters"),
         flood("16 submitters", || Flood::<3> { submitters: 16, ..Flood::ONE }.on_all(2)),
         flood("1 worker", || Flood::<3>::ONE.on_all(1)),
         flood("8 workers", || Flood::<3>::ONE.on_all(8)),
@@ -25,23 +31,39 @@ pub fn rows() -> Vec<Row> {
         flood("no capture", || Flood::<0>::ONE.on_all(2)),
         flood("48-byte capture", || Flood::<6>::ONE.on_all(2)),
         flood("owned pool", || Flood::<3>::ONE.against_peers(ours_owned(2), 2)),
-        flood("through a `Submitter`", || Flood::<3>::ONE.against_peers(ours_owned(2).submitter(), 2)),
+        flood("through a `Submitter`", || {
+            Flood::<3>::ONE.against_peers(ours_owned(2).submitter(), 2)
+        }),
         flood("queue of 16", || {
             let flood = Flood::<3> { jobs: 8_000, submitters: 1 };
             let threadfin = threadfin::builder().size(2).queue_limit(16).build();
-            vec![flood.on(ours::<Fifo<16>>(Config::fixed(2))), flood.on(Crossbeam::new(2, 16)), flood.on(threadfin)]
+            vec![
+                flood.on(ours::<Fifo<16>>(Config::fixed(2))),
+                flood.on(Crossbeam::new(2, 16)),
+                flood.on(threadfin),
+            ]
         }),
-        Row::new("burst of 64, then wait", "ns", "2.5", || Burst.on_all(2)).headline("Burst of 64, then wait"),
+        Row::new("burst of 64, then wait", "ns", "2.5", || Burst.on_all(2))
+            .headline("Burst of 64, then wait"),
         Row::new("burst of 64, 8 workers", "ns", "2.5", || Burst.on_all(8)),
-        Row::new("jobs that submit jobs", "ns", "1", || Tree.on_all(2)).headline("Jobs that submit jobs"),
+        Row::new("jobs that submit jobs", "ns", "1", || Tree.on_all(2))
+            .headline("Jobs that submit jobs"),
     ];
     rows.extend([1, 10, 100].map(|micros| {
         Row::new(format!("jobs of {micros} µs"), "ns", "1", move || {
             let busy = Busy { work: Work::micros(micros as f64), jobs: 20_000 / micros + 200 };
-            busy.on_all(2).into_iter().chain([Contender::reference("ideal", move || busy.ideal())]).collect()
+            busy.on_all(2)
+                .into_iter()
+                .chain([Contender::reference("ideal", move || busy.ideal())])
+                .collect()
         })
     }));
-    rows.push(Row::new(format!("memory added by {}", count(1_000_000, "job")), "KiB", "flat", || Backlog.on_all(2)).isolated());
+    rows.push(
+        Row::new(format!("memory added by {}", count(1_000_000, "job")), "KiB", "flat", || {
+            Backlog.on_all(2)
+        })
+        .isolated(),
+    );
     rows
 }
 
@@ -67,7 +89,8 @@ impl<const WORDS: usize> Workload for Flood<WORDS> {
                 });
             }
         };
-        let (ready, go) = (Barrier::new(self.submitters as usize), Barrier::new(self.submitters as usize));
+        let (ready, go) =
+            (Barrier::new(self.submitters as usize), Barrier::new(self.submitters as usize));
         std::thread::scope(|others| {
             for _ in 1..self.submitters {
                 others.spawn(|| (ready.wait(), go.wait(), submit_share()));
@@ -86,17 +109,20 @@ struct Burst;
 
 impl Workload for Burst {
     fn sample(self, pool: &'static impl Pool) -> f64 {
-        let done = leak(Counter::default());
+        // The last job of a burst tells the waiter, which so stays off the counter's cache line.
+        let [done, bursts] = leak([Counter::default(), Counter::default()]);
         nanos_each(200, || {
             for burst in 1..=200 {
                 for number in 0..64 {
-                    let capture = [number; 4];
+                    let capture = [number; 2];
                     pool.execute(move || {
                         black_box(capture);
-                        done.fetch_add(1, Release);
+                        if done.fetch_add(1, AcqRel) % 64 == 63 {
+                            bursts.fetch_add(1, Release);
+                        }
                     });
                 }
-                until(|| done.load(Acquire) == burst * 64);
+                until(|| bursts.load(Acquire) == burst);
             }
         })
     }
