@@ -55,12 +55,15 @@ pub fn tally() {
 pub fn nanos_per_job(jobs: u64, submit: impl FnOnce()) -> f64 {
     let total = || TALLIES.lock().unwrap().iter().map(|tally| tally.load(Acquire)).sum::<u64>();
     let goal = total() + jobs;
+    let began = Instant::now();
     nanos_each(jobs, || {
         submit();
-        // Sleeping leaves every CPU to the workers while much is left.
+        // Looking takes CPU from the workers, so sleep through half of what seems to be left.
         while let left @ 1.. = goal - total() {
-            if left > 64 {
-                std::thread::sleep(Duration::from_micros(10))
+            let elapsed = began.elapsed();
+            let half = elapsed.mul_f64(left as f64 / (jobs - left + 1) as f64 / 2.0).min(elapsed);
+            if half > Duration::from_micros(50) {
+                std::thread::sleep(half)
             } else {
                 std::thread::yield_now()
             }

@@ -111,6 +111,7 @@ struct FreeList {
     first: CellLink,
     /// Cells from here on have never been used, and are in no list.
     used: u32,
+    held: u32,
 }
 
 /// All the cells of a pool.
@@ -124,7 +125,7 @@ impl<P: Platform, V, const N: usize> Empty for Cells<P, V, [Cell<P, V>; N]> {
     const EMPTY: Self = {
         assert!(N < (u32::MAX / 2) as usize, "a capacity must be below 2^31");
         Self {
-            free: Padded::new(Mutex::new(FreeList { first: CellLink::NONE, used: 0 })),
+            free: Padded::new(Mutex::new(FreeList { first: CellLink::NONE, used: 0, held: 0 })),
             room: core::marker::PhantomData,
             cells: Empty::EMPTY,
         }
@@ -229,6 +230,7 @@ impl<P: Platform, V: Room> Cells<P, V> {
         let cell = self.follow(link)?;
         free.used = free.used.max(link.0);
         free.first = cell.next();
+        free.held += 1;
         drop(free);
 
         let mut state = cell.state.lock();
@@ -271,9 +273,15 @@ impl<P: Platform, V: Room> Cells<P, V> {
 
         let mut free = self.free.lock();
         cell.set_next(mem::replace(&mut free.first, self.link_to(ticket)));
+        free.held -= 1;
         drop(free);
         discard((stale, otherwise));
         outcome
+    }
+
+    /// How many cells are in use.
+    pub fn held(&self) -> u32 {
+        self.free.lock().held
     }
 
     /// Frees a cell that no job has been given a chance to settle.
@@ -339,19 +347,15 @@ impl<P: Platform, V: Room> Cells<P, V> {
             };
             failure.timer = state.timer.checked_sub(1).map(Slot);
             failure.sleeper = state.runner.as_ref().map(RunnerRef::cancel);
-            failure.notice = self.settle(cell, &mut state, Phase::Failed(error));
+            state.phase = Phase::Failed(error);
+            failure.notice = self.settle(cell, &mut state);
         }
         failure
     }
 
+    /// Announces the outcome that the cell has just been given.
     #[inline]
-    pub(super) fn settle(
-        &self,
-        cell: &Cell<P, V>,
-        state: &mut State<V>,
-        outcome: Phase<V>,
-    ) -> Notice {
-        state.phase = outcome;
+    pub(super) fn settle(&self, cell: &Cell<P, V>, state: &mut State<V>) -> Notice {
         cell.set_settled(true);
         match self.follow(state.anchor) {
             Some(anchor) => self.list_settled(anchor, state.ticket),

@@ -109,11 +109,12 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
             if !matches!(state.phase, Phase::Running) {
                 return Cells::notice(cell, state);
             }
-            let outcome = match core::mem::replace(result, Ok(())) {
-                Ok(()) => Phase::Done(output.take()),
-                Err(error) => Phase::Failed(error),
-            };
-            cells.settle(cell, state, outcome)
+            if result.is_ok() {
+                state.phase = Phase::Done(output.take());
+            } else if let Err(error) = core::mem::replace(result, Ok(())) {
+                state.phase = Phase::Failed(error);
+            }
+            cells.settle(cell, state)
         })
     }
 

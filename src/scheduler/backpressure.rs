@@ -67,6 +67,7 @@ impl<S: Parts> Scheduler<S> {
             if poller.has_time() {
                 let hints = if naps { LONG_LOOK_INTERVAL } else { LOOK_INTERVAL };
                 state.unlocked(|| poller.pause_for(hints));
+                poller.report_crowding();
                 // A long queue is worth watching only if it drains faster than a sleeper wakes.
                 if !naps || self.room(state) >= hints as usize / 2 || !state.open {
                     continue;

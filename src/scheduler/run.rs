@@ -63,6 +63,10 @@ pub(super) struct Worker<'a, S: Parts> {
     pub made_room: bool,
     /// Whether polling has been paying off.
     pub polls: bool,
+    /// How many polls in a row have found the CPU shared.
+    pub shared_polls: u8,
+    /// The pool's count of jobs when this worker last looked at the queue.
+    pub completed_seen: u64,
     /// When the worker ran out of jobs.
     pub idle_since: Option<Instant>,
     pub poll_limit: Count,
@@ -91,6 +95,8 @@ impl<'a, S: Parts> Worker<'a, S> {
             spans: [Span::ZERO; 2],
             made_room: false,
             polls: true,
+            shared_polls: 0,
+            completed_seen: 0,
             idle_since: None,
             poll_limit: state.poll_limit,
             timer_round: None,
@@ -213,7 +219,7 @@ impl<S: Parts> Scheduler<S> {
 
     /// Counts a job and settles its handle in one step. So whoever has the outcome finds the job
     /// counted and this worker free, and whoever finds the pool idle finds the handle settled.
-    #[inline]
+    #[inline(always)]
     fn account_and_publish(
         &self,
         mut ending: Ending,
@@ -263,7 +269,7 @@ impl<S: Parts> Scheduler<S> {
     }
 
     /// Tells the job's scope, if it has one, and drops what is left of the outcome.
-    #[inline]
+    #[inline(always)]
     fn count_out(&self, ending: Ending) {
         match ending.member {
             Some(member) => {

@@ -17,6 +17,12 @@ use crate::time::{Instant, Span};
 /// After a sleep shorter than this, polling would probably have found the job.
 const SHORT_SLEEP: Span = Span::of(Duration::from_micros(100));
 
+/// After this many polls in a row on a shared CPU, a worker sleeps instead.
+const SHARED_POLLS: u8 = 4;
+
+/// A time slice in which the pool ran this many jobs was not spent waiting for a poller.
+const BUSY_SLICE: u64 = 64;
+
 /// Why a worker got no job without the state lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Miss {
@@ -79,6 +85,9 @@ impl<S: Parts> Scheduler<S> {
         }
         let mut taking = self.taking.lock();
         me.pay(&mut taking);
+        if Self::POLLS {
+            me.completed_seen = taking.completed;
+        }
         if taking.detour {
             return Err(Miss::Detour);
         }
@@ -123,6 +132,14 @@ impl<S: Parts> Scheduler<S> {
                     .map_err(|miss| if miss == Miss::Empty { Miss::Detour } else { miss });
             }
         }
+        // A slice that went to the pool's own work was not lost.
+        if poller.lost_slice && self.taking.lock().completed - me.completed_seen < BUSY_SLICE {
+            poller.report_crowding();
+        }
+        // Taking turns with the submitter is slow, and the system looks for a free CPU only when it
+        // wakes a thread. So sleep next time, behind any worker that may be better placed.
+        me.shared_polls = if poller.shared_cpu { me.shared_polls.saturating_add(1) } else { 0 };
+        me.polls = me.shared_polls < SHARED_POLLS;
         if self.stop_polling() && found.is_ok() {
             let wakeup = self.call_worker(&mut self.state.lock());
             wakeup.send();
@@ -245,12 +262,14 @@ impl<S: Parts> Scheduler<S> {
     ) {
         let (line, deadline) = match Self::keep_time(state, stay_until) {
             Some(alarm) => (Line::Timekeeper, alarm),
+            None if Self::POLLS && me.shared_polls >= SHARED_POLLS => (Line::IdleLast, stay_until),
             None => (Line::Idle, stay_until),
         };
         // With no queue to watch, a hand-off worker polls its own signal.
         let polls =
             Self::POLLS && Self::HANDS_OFF && me.polls && self.taking.lock().active < me.poll_limit;
         self.sleep_idle(state, line, me.slot, deadline, self.poller_if(polls));
+        me.shared_polls = 0;
         me.polls = Self::POLLS && S::Platform::now().since(now) < SHORT_SLEEP;
     }
 

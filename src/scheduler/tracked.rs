@@ -14,7 +14,7 @@ use crate::heap::Slot;
 use crate::job::{Latch, Link, Ticket};
 use crate::platform::{self, Platform};
 use crate::queue::Storage;
-use crate::sync::Key;
+use crate::sync::{Key, Poller};
 use crate::time::Instant;
 
 /// After an `.await` has spun in vain, this many do not, so that long jobs cost an executor little.
@@ -38,6 +38,13 @@ impl<S: Parts> Scheduler<S> {
             Link::Handle(ticket) if S::Handles::CAPACITY > 0 => Some(ticket),
             _ => None,
         }
+    }
+
+    /// Whoever holds many handles will want the next result too, so it is better to let the workers
+    /// get ahead than to watch the very cell that one of them is writing.
+    fn result_poller(&self) -> Poller<'_, S::Platform> {
+        let held = self.cells().filter(|_| Self::POLLS).map_or(0, |cells| cells.held());
+        self.poller().looking_every(held / 2)
     }
 
     /// Takes a job that has not begun out of the queue or a mailbox.
@@ -109,7 +116,7 @@ impl<S: Parts> Scheduler<S> {
         let deadline = timeout.map_or(Instant::NEVER, platform::deadline::<S::Platform>);
         let may_block = Self::may_block();
         let slot = self.current_slot().filter(|_| may_block.is_ok());
-        if slot.is_none() && goal == Goal::Settled && self.poller().finds(seems_reached) {
+        if slot.is_none() && goal == Goal::Settled && self.result_poller().finds(seems_reached) {
             return Ok(());
         }
         let mut state = self.state.lock();
@@ -234,7 +241,7 @@ impl<S: Parts> Host for Scheduler<S> {
         }
         // The count need not be exact.
         let left = match skips.load(Relaxed).checked_sub(1) {
-            None if self.poller().spins_until(|| self.is_settled(ticket)) => return true,
+            None if self.result_poller().spins_until(|| self.is_settled(ticket)) => return true,
             left => left.unwrap_or(SKIPS_AFTER_A_MISS),
         };
         skips.store(left, Relaxed);

@@ -29,6 +29,15 @@ pub enum Line {
     Blocked,
     /// Anyone, for the event that its key names.
     Watching,
+    /// The far end of `Idle`, for a worker that had better not be the next to be woken.
+    IdleLast,
+}
+
+impl Line {
+    #[inline(always)]
+    fn index(self) -> usize {
+        (if self == Self::IdleLast { Self::Idle } else { self }) as usize
+    }
 }
 
 /// Tells waiters in one line apart.
@@ -82,7 +91,7 @@ impl<P: Platform> Lines<P> {
 
     #[inline]
     pub fn is_empty(&self, line: Line) -> bool {
-        self.0[line as usize].is_none()
+        self.0[line.index()].is_none()
     }
 
     /// How many wait in `line` with a key that `matches`.
@@ -94,7 +103,7 @@ impl<P: Platform> Lines<P> {
     #[inline]
     pub fn claim_first(&mut self, line: Line) -> Option<(Key, Wakeup<P>)> {
         // SAFETY: the head is in this line.
-        self.0[line as usize].map(|node| unsafe { self.unlink(line, node) })
+        self.0[line.index()].map(|node| unsafe { self.unlink(line, node) })
     }
 
     /// Claims whoever has waited longest in `line` among those with a key that `matches`.
@@ -108,7 +117,7 @@ impl<P: Platform> Lines<P> {
     }
 
     fn nodes<'a>(&self, line: Line) -> impl Iterator<Item = &'a Node<P>> + use<'a, P> {
-        let head = self.0[line as usize];
+        let head = self.0[line.index()];
         // SAFETY: a linked node is alive, and the two callers are done before any is unlinked.
         let follow = |link: Link<P>| link.map(|node| unsafe { node.as_ref() });
         core::iter::successors(follow(head), move |node| {
@@ -122,7 +131,7 @@ impl<P: Platform> Lines<P> {
     #[inline]
     unsafe fn link(&mut self, line: Line, node: &Node<P>) {
         let new = NonNull::from(node);
-        let head = &mut self.0[line as usize];
+        let head = &mut self.0[line.index()];
         let first = head.unwrap_or(new);
         node.previous.set(new);
         // SAFETY: `first` and `last` are linked nodes, or `node` itself.
@@ -140,7 +149,7 @@ impl<P: Platform> Lines<P> {
     /// `node` is in `line`.
     #[inline]
     unsafe fn unlink(&mut self, line: Line, node: NonNull<Node<P>>) -> (Key, Wakeup<P>) {
-        let head = &mut self.0[line as usize];
+        let head = &mut self.0[line.index()];
         // SAFETY: a linked node and its neighbours are alive.
         unsafe {
             let (next, previous) = (node.as_ref().next.take(), node.as_ref().previous.get());
