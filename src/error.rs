@@ -44,8 +44,8 @@ impl fmt::Display for Reason {
             Self::ShutDown => "the pool has been shut down",
             Self::Saturated => "the pool's queue is full and all its workers are busy",
             Self::TimedOut => "timed out waiting for room in the pool's queue",
-            Self::NoWorker => "the pool has no worker, and could not start a thread",
-            Self::WouldDeadlock => "a job cannot wait for room in its own pool's queue",
+            Self::NoWorker => "the pool has no worker and could not start one; for an interrupt, use `Config::prestart`",
+            Self::WouldDeadlock => "a job cannot wait for room in its own pool's queue: run it with `error.into_job()`, or use `scope` or `Rejection::CallerRuns`",
             Self::InInterrupt => "this call may block: an interrupt must use `execute_from_interrupt`",
             Self::ZeroPeriod => "a periodic job needs a period above zero",
             Self::NoHandle { capacity } => {
@@ -276,7 +276,7 @@ impl fmt::Display for LengthMismatch {
 impl Error for LengthMismatch {}
 
 /// Why a pool could not be started or tuned. Nothing was changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ConfigError {
     /// The maximum size is zero.
@@ -306,6 +306,8 @@ pub enum ConfigError {
     ZeroQueueLimit,
     /// Core timeout is on and keep-alive is zero.
     ZeroKeepAlive,
+    /// The platform could never start a thread with its settings, for this reason.
+    Platform(&'static str),
     /// The pool has already been started or shut down.
     AlreadyStarted,
     /// The pool has not been started.
@@ -333,11 +335,19 @@ impl fmt::Display for ConfigError {
             Self::ZeroQueueLimit => {
                 f.write_str("the queue limit must be at least 1: use `Handoff` for no queue")
             }
+            Self::Platform(cause) => f.write_str(cause),
             Self::ZeroKeepAlive => f.write_str("core timeout needs a keep-alive above zero"),
             Self::AlreadyStarted => f.write_str("the pool has already been started or shut down"),
             Self::NotStarted => Reason::NotStarted.fmt(f),
             Self::InInterrupt => f.write_str("this call may start threads, which cannot be done from an interrupt or with interrupts masked"),
         }
+    }
+}
+
+impl fmt::Debug for ConfigError {
+    // `main` and `unwrap` print this form.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ConfigError({self})")
     }
 }
 

@@ -159,6 +159,16 @@ impl<T> Drop for Handle<T> {
     }
 }
 
+/// A handle is the error of [`join_timeout`](Handle::join_timeout) and [`try_join`](Handle::try_join),
+/// so `handle.join_timeout(limit)??` works.
+impl<T> core::error::Error for Handle<T> {}
+
+impl<T> fmt::Display for Handle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the job did not finish in time")
+    }
+}
+
 impl<T> fmt::Debug for Handle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle").field("is_finished", &self.is_finished()).finish()

@@ -1,10 +1,12 @@
 //! Units of work: what users hand in, and how it is stored without a heap.
 
+mod fit;
 mod latch;
 mod raw;
 mod room;
 mod token;
 
+pub use fit::Fit;
 pub use latch::{Latch, Member};
 pub use raw::{Ending, Link, Output, RawJob, Ticket};
 pub use room::{DEFAULT_RESULT_WORDS, DEFAULT_WORDS, Room, Stamped, Words};

@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, needs_drop};
 use core::ptr::{self, NonNull};
 
-use super::{Job, Latch, Member, PeriodicJob, Room, Token};
+use super::{Fit, Job, Latch, Member, PeriodicJob, Room, Token};
 use crate::error::JoinError;
 use crate::panic::{Panic, contain, swallow};
 use crate::time::Instant;
@@ -157,24 +157,20 @@ impl<R: Room, V: Room> RawJob<R, V> {
     /// A job that nobody waits for.
     #[inline]
     pub fn plain<J: Job<Output = ()> + 'static>(job: J) -> Self {
+        let () = Fit::<J, R>::PLAIN_JOB;
         Self::new(const { &Vtable::once::<(), J>(Header::None) }, (), job)
     }
 
     /// A job whose result goes to the handle with this ticket.
     #[inline]
     pub fn tracked<J: Job<Output: 'static> + 'static>(job: J, ticket: Ticket) -> Self {
-        const {
-            assert!(
-                size_of::<J::Output>() <= V::BYTES,
-                "this job's result is too large for the pool's handles: return it in a `Box`, or \
-                 raise WORDS in the pool's `Handles<N, WORDS>`"
-            );
-        }
+        let ((), ()) = (Fit::<J, R>::TRACKED_JOB, Fit::<J::Output, V>::RESULT);
         Self::new(const { &Vtable::once::<Ticket, J>(Header::Ticket) }, ticket, job)
     }
 
     /// A job that can be called many times, with a handle.
     pub fn periodic<J: PeriodicJob + 'static>(job: J, ticket: Ticket) -> Self {
+        let () = Fit::<J, R>::TRACKED_JOB;
         Self::new(const { &Vtable::periodic::<J>() }, ticket, job)
     }
 
@@ -186,23 +182,16 @@ impl<R: Room, V: Room> RawJob<R, V> {
     /// latch has counted it out.
     #[inline]
     pub unsafe fn scoped<J: Job<Output = ()>>(job: J, latch: &Latch) -> Self {
+        let () = Fit::<J, R>::SCOPED_JOB;
         let vtable = const { &Vtable::once::<NonNull<Latch>, J>(Header::Latch) };
         Self::new(vtable, NonNull::from(latch), job)
     }
 
-    /// `vtable` must be the one for `H` and `J`.
+    /// `vtable` must be the one for `H` and `J`, and the caller has checked that they fit.
     #[inline]
     fn new<H, J>(vtable: &'static Vtable, header: H, job: J) -> Self {
-        const {
-            assert!(
-                size_of::<Payload<H, J>>() <= R::BYTES,
-                "this job captures too much for the pool's queue: put its captures in one `Box`, \
-                 `Arc` or static, or raise WORDS in the pool's `Fifo<N, WORDS>` (a handle, a scope \
-                 and a start deadline each take 8 bytes of it)"
-            );
-        }
         let mut room = R::EMPTY;
-        // SAFETY: it fits, as just checked, and a packed type needs no alignment.
+        // SAFETY: it fits, and a packed type needs no alignment.
         unsafe { (&raw mut room).cast::<Payload<H, J>>().write(Payload { header, job }) };
         Self { vtable, room, result: PhantomData }
     }

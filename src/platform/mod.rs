@@ -57,9 +57,18 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     /// What one thread sleeps on until another notifies it.
     type Signal;
 
-    /// Whether [`spawn`](Self::spawn) can fail. Where it cannot, a submitter never has to wait to
+    /// Whether [`spawn`](Self::spawn) can fail once [`check`](Self::check) has passed. Where it cannot, a submitter never has to wait to
     /// learn whether the first worker really started.
     const SPAWN_CAN_FAIL: bool = true;
+
+    /// Says why no thread could ever start with these settings, if so. A pool then refuses to start.
+    ///
+    /// # Errors
+    ///
+    /// A sentence that names the setting.
+    fn check(&self) -> Result<(), &'static str> {
+        Ok(())
+    }
 
     /// Starts a thread that calls [`Entry::run`]. What was written before the call is visible to it.
     /// After an error, `entry` must not have run and never will, and the slot is still vacant.

@@ -3,7 +3,7 @@
 use core::fmt;
 use core::time::Duration;
 
-use super::typed::{self, Group};
+use super::typed::{Group, Needs};
 use super::{Executor, Shape};
 use crate::capacity::HandleLayout;
 use crate::error::{JoinError, NoSuccess, Reason, Rejected, WaitError};
@@ -34,7 +34,7 @@ impl<S: Shape> Executor<S> {
     where
         I: IntoIterator<Item: Job<Output: 'static> + 'static>,
     {
-        typed::require_handles::<S>();
+        let () = Needs::<S>::HANDLES;
         // The group itself takes one handle.
         let share = (S::Handles::CAPACITY / 2).saturating_sub(1);
         let window = (4 * self.scheduler.max_workers()).max(64).min(share).max(1);

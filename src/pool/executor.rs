@@ -3,14 +3,15 @@
 use core::fmt;
 use core::time::Duration;
 
+use super::typed::Needs;
 use super::{Backlog, Request, Submitter, typed};
 use crate::config::Tuning;
 use crate::error::{ConfigError, Rejected, WaitError};
 use crate::handle::Handle;
-use crate::job::Job;
+use crate::job::{Fit, Job};
 use crate::observe::Stats;
 use crate::platform::Platform;
-use crate::scheduler::{Parts, RunState, Scheduler};
+use crate::scheduler::{JobRoom, Parts, ResultRoom, RunState, Scheduler};
 use crate::time::Instant;
 
 /// Any [`Pool`](crate::Pool) or `OwnedPool` type, for code that works with all of them.
@@ -48,6 +49,7 @@ impl<S: Shape> Executor<S> {
     /// Hands the job back with the [`Reason`](crate::Reason) that it was not taken.
     #[inline]
     pub fn execute<J: Job<Output = ()> + 'static>(&self, job: J) -> Result<(), Rejected<J>> {
+        let () = Fit::<J, JobRoom<S>>::PLAIN_JOB;
         self.job(job).execute()
     }
 
@@ -61,6 +63,8 @@ impl<S: Shape> Executor<S> {
         &self,
         job: J,
     ) -> Result<Handle<J::Output>, Rejected<J>> {
+        let ((), ()) = (Needs::<S>::HANDLES, Fit::<J, JobRoom<S>>::TRACKED_JOB);
+        let () = Fit::<J::Output, ResultRoom<S>>::RESULT;
         self.job(job).submit()
     }
 
@@ -160,6 +164,7 @@ impl<S: Shape> Executor<S> {
     /// # Errors
     ///
     /// The timeout passed, or the caller is one of the pool's own jobs.
+    #[doc(alias = "join")]
     pub fn wait_idle(&self, timeout: Duration) -> Result<(), WaitError> {
         self.scheduler.wait_idle(timeout)
     }

@@ -6,7 +6,7 @@ use core::pin::pin;
 use core::task::{Poll, Waker};
 use core::time::Duration;
 
-use super::typed::{self, Reservation};
+use super::typed::{self, Needs, Reservation};
 use super::{Executor, Shape};
 use crate::error::{Reason, Rejected};
 use crate::handle::Handle;
@@ -38,7 +38,7 @@ impl<S: Shape> Intake for &Executor<S> {
 
     #[inline]
     fn reserve(self) -> Result<Reservation, Reason> {
-        typed::require_handles::<S>();
+        let () = Needs::<S>::HANDLES;
         Reservation::new(&self.scheduler)
     }
 }

@@ -4,13 +4,13 @@ use core::convert::Infallible;
 use core::time::Duration;
 
 use super::request::Intake;
+use super::typed::Needs;
 use super::{Executor, Shape, typed};
-use crate::capacity::TimerLayout;
 use crate::error::{Reason, Rejected};
 use crate::handle::Handle;
-use crate::job::{Job, PeriodicJob};
+use crate::job::{Fit, Job, PeriodicJob};
 use crate::platform;
-use crate::scheduler::Origin;
+use crate::scheduler::{JobRoom, Origin};
 use crate::time::{Instant, Span};
 use crate::timer::Periodic;
 
@@ -38,6 +38,7 @@ impl<S: Shape> Executor<S> {
         delay: Duration,
         job: J,
     ) -> Result<Handle<J::Output>, Rejected<J>> {
+        let ((), ()) = (Needs::<S>::TIMERS, Fit::<J, JobRoom<S>>::TRACKED_JOB);
         self.schedule_at(platform::deadline::<S::Platform>(delay), job)
     }
 
@@ -52,7 +53,7 @@ impl<S: Shape> Executor<S> {
         due: impl Into<Instant>,
         job: J,
     ) -> Result<Handle<J::Output>, Rejected<J>> {
-        require_timers::<S>();
+        let () = Needs::<S>::TIMERS;
         let due = due.into();
         typed::tracked(job, self.reserve(), |job| self.scheduler.schedule(job, due, None))
     }
@@ -79,7 +80,7 @@ impl<S: Shape> Executor<S> {
         when: Periodic,
         job: J,
     ) -> Result<Handle<Infallible>, Rejected<J>> {
-        require_timers::<S>();
+        let () = Needs::<S>::TIMERS;
         if when.rhythm.period == Span::ZERO {
             return Err(Rejected::new(
                 self.scheduler.refuse(Reason::ZeroPeriod, Origin::User),
@@ -91,15 +92,5 @@ impl<S: Shape> Executor<S> {
         typed::periodic(job, self.reserve(), |job| {
             self.scheduler.schedule(job, due, Some(when.rhythm))
         })
-    }
-}
-
-const fn require_timers<S: Shape>() {
-    const {
-        assert!(
-            S::Timers::CAPACITY > 0,
-            "this pool has no timers: use `crewpool::scheduled`, or declare some, as in \
-             `Pool<P, 2, Fifo<16>, Handles<8>, Timers<8>>`"
-        );
     }
 }

@@ -6,9 +6,9 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::{Executor, Shape};
-use crate::job::{Job, Latch, RawJob};
+use crate::job::{Fit, Job, Latch, RawJob};
 use crate::panic::{contain, discard};
-use crate::scheduler::{Origin, Patience, Scheduler, Terms};
+use crate::scheduler::{JobRoom, Origin, Patience, Scheduler, Terms};
 use crate::sync::Key;
 
 /// Spawns jobs that may borrow anything that outlives it. See [`Executor::scope`].
@@ -86,6 +86,7 @@ impl<'scope, S: Shape> Scope<'scope, '_, S> {
     /// a scope should not wait for each other.
     #[inline]
     pub fn spawn<J: Job<Output = ()> + 'scope>(&'scope self, job: J) {
+        let () = Fit::<J, JobRoom<S>>::SCOPED_JOB;
         self.spawn_if(Need::MustRun, job);
     }
 

@@ -7,7 +7,7 @@
 use core::convert::Infallible;
 use core::marker::PhantomData;
 
-use crate::capacity::HandleLayout;
+use crate::capacity::{HandleLayout, TimerLayout};
 use crate::error::{JoinError, Reason, Rejected};
 use crate::handle::{Handle, Lease, Otherwise, Receipt};
 use crate::job::{Job, PeriodicJob, RawJob, Room, Ticket};
@@ -30,14 +30,19 @@ impl Reservation {
     }
 }
 
-/// Stops the build if the pool has no handles.
-pub const fn require_handles<S: Parts>() {
-    const {
-        assert!(
-            S::Handles::CAPACITY > 0,
-            "this pool has no handles: declare some, as in `Pool<P, 2, Fifo<16>, Handles<8>>`, or use `execute`"
-        );
-    }
+/// What a call needs of a pool. Mentioning one stops the build if the pool lacks it.
+pub struct Needs<S>(PhantomData<S>);
+
+impl<S: Parts> Needs<S> {
+    pub const HANDLES: () = assert!(
+        S::Handles::CAPACITY > 0,
+        "this pool has no handles: declare some, as in `Pool<P, 2, Fifo<16>, Handles<8>>`, or use `execute`"
+    );
+    pub const TIMERS: () = assert!(
+        S::Timers::CAPACITY > 0,
+        "this pool has no timers: use `crewpool::scheduled`, or declare some, as in \
+         `Pool<P, 2, Fifo<16>, Handles<8>, Timers<8>>`"
+    );
 }
 
 /// # Safety

@@ -20,6 +20,7 @@ impl<S: Parts> Scheduler<S> {
         if config.prestart {
             Self::may_block().or(Err(ConfigError::InInterrupt))?;
         }
+        config.platform.check().map_err(ConfigError::Platform)?;
         let slots = self.threads.as_ref().len();
         let settings = Settings::defaults(S::Queue::CAPACITY).tuned(
             config.sized(slots),

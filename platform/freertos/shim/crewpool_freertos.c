@@ -195,11 +195,20 @@ static StaticTask_t *control_block(uint8_t *memory, size_t bytes)
     return (StaticTask_t *)(void *)(memory + bytes - CONTROL_BLOCK_BYTES);
 }
 
+size_t crewpool_freertos_least_bytes(void)
+{
+    return CONTROL_BLOCK_BYTES + configMINIMAL_STACK_SIZE * sizeof(StackType_t);
+}
+
+uint32_t crewpool_freertos_priorities(void)
+{
+    return configMAX_PRIORITIES;
+}
+
 bool crewpool_freertos_spawn(uint8_t *memory, size_t bytes, const char *name, uint32_t priority,
                              TaskFunction_t body, void *argument)
 {
-    if (bytes < CONTROL_BLOCK_BYTES + configMINIMAL_STACK_SIZE * sizeof(StackType_t) ||
-        priority >= configMAX_PRIORITIES) {
+    if (bytes < crewpool_freertos_least_bytes() || priority >= configMAX_PRIORITIES) {
         return false;
     }
     size_t depth = (bytes - CONTROL_BLOCK_BYTES) / sizeof(StackType_t);

@@ -30,7 +30,7 @@ pub use task::Task;
 /// The FreeRTOS platform, and the settings for its workers.
 ///
 /// Each worker has `BYTES` of the pool for its stack and its task control block, whose size depends
-/// on `FreeRTOSConfig.h`. No worker starts if that leaves less than `configMINIMAL_STACK_SIZE`.
+/// on `FreeRTOSConfig.h`. A pool does not start if that leaves less than `configMINIMAL_STACK_SIZE`.
 #[derive(Clone, Copy, Debug)]
 pub struct FreeRtos<const BYTES: usize> {
     /// A `&'static CStr`, in half the room.
@@ -55,7 +55,7 @@ impl<const BYTES: usize> FreeRtos<BYTES> {
         Self { name: name.as_ptr(), ..self }
     }
 
-    /// Sets the workers' priority. No worker starts unless it is below `configMAX_PRIORITIES`.
+    /// Sets the workers' priority. A pool does not start unless it is below `configMAX_PRIORITIES`.
     #[must_use]
     pub const fn priority(self, priority: u8) -> Self {
         Self { priority, ..self }
@@ -76,6 +76,19 @@ unsafe impl<const BYTES: usize> Platform for FreeRtos<BYTES> {
     type Signal = Signal;
 
     const VACANT: Task<BYTES> = Task::vacant();
+
+    const SPAWN_CAN_FAIL: bool = false;
+
+    #[inline]
+    fn check(&self) -> Result<(), &'static str> {
+        if BYTES < shim::least_bytes() {
+            Err("FreeRtos<BYTES> is below configMINIMAL_STACK_SIZE plus a TCB")
+        } else if u32::from(self.priority) >= shim::priorities() {
+            Err("the priority is not below configMAX_PRIORITIES")
+        } else {
+            Ok(())
+        }
+    }
 
     unsafe fn spawn(&self, task: &Task<BYTES>, entry: Entry) -> Result<(), SpawnError> {
         // SAFETY: the caller's promises are passed on, and the name came from a `CStr`.

@@ -28,6 +28,13 @@ unsafe extern "C" {
     #[link_name = "crewpool_freertos_tick_nanos"]
     pub safe fn tick_nanos() -> u32;
 
+    /// Of a stack and a control block together.
+    #[link_name = "crewpool_freertos_least_bytes"]
+    pub safe fn least_bytes() -> usize;
+
+    #[link_name = "crewpool_freertos_priorities"]
+    pub safe fn priorities() -> u32;
+
     /// In nanoseconds.
     #[link_name = "crewpool_freertos_now"]
     pub safe fn now() -> u64;

@@ -73,13 +73,15 @@ tests! {
         assert_eq!(handle.join().unwrap(), (true, 6));
     }
 
-    fn a_worker_that_cannot_start_hands_its_job_back() {
-        let (pool, _finish) = pool!(workers_at(u8::MAX));
-        assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::NoWorker);
-
+    fn settings_with_which_no_worker_could_start_are_refused_by_name() {
+        let names = |started, setting| matches!(started, Err(crewpool::ConfigError::Platform(cause)) if cause.contains(setting));
         static CRAMPED: Pool<FreeRtos<256>, 1, Fifo<1>> = Pool::new();
-        CRAMPED.start(Config::new()).unwrap();
-        assert_eq!(CRAMPED.execute(|| ()).unwrap_err().reason(), Reason::NoWorker);
+        assert!(names(CRAMPED.start(Config::new()), "configMINIMAL_STACK_SIZE"));
+        assert_eq!(CRAMPED.execute(|| ()).unwrap_err().reason(), Reason::NotStarted);
+
+        static ROOMY: Pool<FreeRtos<640>, 1, Fifo<1>> = Pool::new();
+        let too_high = Config::new().platform(FreeRtos::new().priority(u8::MAX));
+        assert!(names(ROOMY.start(too_high), "configMAX_PRIORITIES"));
     }
 
     fn the_high_water_mark_shows_a_deep_job_even_after_its_worker_has_gone() {
