@@ -18,6 +18,7 @@ mod backpressure;
 mod control;
 mod cruise;
 mod lifecycle;
+mod polling;
 mod reject;
 mod run;
 mod seats;

@@ -4,9 +4,9 @@ use core::pin::pin;
 use core::time::Duration;
 
 use super::cruise::Exit;
+use super::polling::SHARED_POLLS;
 use super::run::{Depth, Health, Worker};
-use super::{Locked, Parts, QueueOf, RunState, Scheduler, State, StoredJob, Taking};
-use crate::config::Count;
+use super::{Locked, Parts, QueueOf, RunState, Scheduler, State, StoredJob};
 use crate::handle::Runner;
 use crate::observe::Event;
 use crate::platform::{self, Body, Platform};
@@ -17,15 +17,9 @@ use crate::time::{Instant, Span};
 /// After a sleep shorter than this, polling would probably have found the job.
 const SHORT_SLEEP: Span = Span::of(Duration::from_micros(100));
 
-/// After this many polls in a row on a shared CPU, a worker sleeps instead.
-const SHARED_POLLS: u8 = 4;
-
-/// A time slice in which the pool ran this many jobs was not spent waiting for a poller.
-const BUSY_SLICE: u64 = 64;
-
 /// Why a worker got no job without the state lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Miss {
+pub(super) enum Miss {
     Empty,
     /// It is better to wait this many spin hints before looking.
     StandBack(u32),
@@ -78,7 +72,11 @@ impl<S: Parts> Body for Scheduler<S> {
 impl<S: Parts> Scheduler<S> {
     /// All that a busy worker does between two jobs.
     #[inline(always)]
-    fn take_quickly(&self, me: &mut Worker<'_, S>, job: &mut StoredJob<S>) -> Result<(), Miss> {
+    pub(super) fn take_quickly(
+        &self,
+        me: &mut Worker<'_, S>,
+        job: &mut StoredJob<S>,
+    ) -> Result<(), Miss> {
         let one_ended = !QueueOf::<S>::TWO_ENDED;
         if Self::HANDS_OFF || (one_ended && !self.queue.seems_empty()) || self.timer_seems_due() {
             return Err(Miss::Detour);
@@ -106,45 +104,6 @@ impl<S: Parts> Scheduler<S> {
         me.begin(job);
         me.made_room = taking.made_room();
         Ok(())
-    }
-
-    /// Watches the queue for a moment. After `Empty` it is time to sleep.
-    fn poll(
-        &self,
-        me: &mut Worker<'_, S>,
-        poller: &mut Poller<'_, S::Platform>,
-        job: &mut StoredJob<S>,
-        miss: Miss,
-    ) -> Result<(), Miss> {
-        if !poller.has_time() || !self.start_polling(me.poll_limit.into()) {
-            return Err(Miss::Empty);
-        }
-        let mut found = Err(miss);
-        while let Err(miss @ (Miss::Empty | Miss::StandBack(_))) = found {
-            found = Err(Miss::Empty);
-            if !poller.pause_for(if let Miss::StandBack(hints) = miss { hints } else { 1 }) {
-                break;
-            }
-            if !self.queue.seems_empty() {
-                // What the front cannot give is under the state lock.
-                found = self
-                    .take_quickly(me, job)
-                    .map_err(|miss| if miss == Miss::Empty { Miss::Detour } else { miss });
-            }
-        }
-        // A slice that went to the pool's own work was not lost.
-        if poller.lost_slice && self.taking.lock().completed - me.completed_seen < BUSY_SLICE {
-            poller.report_crowding();
-        }
-        // Taking turns with the submitter is slow, and the system looks for a free CPU only when it
-        // wakes a thread. So sleep next time, behind any worker that may be better placed.
-        me.shared_polls = if poller.shared_cpu { me.shared_polls.saturating_add(1) } else { 0 };
-        me.polls = me.shared_polls < SHARED_POLLS;
-        if self.stop_polling() && found.is_ok() {
-            let wakeup = self.call_worker(&mut self.state.lock());
-            wakeup.send();
-        }
-        found
     }
 
     /// Waits for the next job, or retires the worker.
@@ -284,24 +243,5 @@ impl<S: Parts> Scheduler<S> {
         self.wake_blocked(&mut state);
         state.unlocked(|| Event::WorkerRetired(slot).report());
         self.try_terminate(&mut state);
-    }
-}
-
-impl<S: Parts> Taking<S> {
-    #[inline]
-    pub(super) fn count_active(&mut self) {
-        self.active += 1;
-        self.peak_active = self.peak_active.max(self.active);
-    }
-
-    #[inline]
-    pub(super) fn count_completed(&mut self) {
-        self.completed += 1;
-        self.active -= 1;
-    }
-
-    #[inline]
-    pub(super) fn note_idle(&mut self, workers: Count) {
-        self.peak_idle = self.peak_idle.max(workers - self.active);
     }
 }

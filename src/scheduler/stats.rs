@@ -1,9 +1,37 @@
 //! What a pool says about itself.
 
-use super::{Back, Front, HandlesOf, Parts, QueueOf, Scheduler, Seats, TimersOf};
+use super::{Back, Front, HandlesOf, Parts, QueueOf, Scheduler, Seats, Taking, TimersOf};
+use crate::config::Count;
 use crate::observe::{Memory, Stats, Times};
 use crate::queue::Storage;
 use crate::time::Span;
+
+impl<S: Parts> Taking<S> {
+    #[inline]
+    pub(super) fn count_active(&mut self) {
+        self.active += 1;
+        raise(&mut self.peak_active, self.active);
+    }
+
+    #[inline]
+    pub(super) fn count_completed(&mut self) {
+        self.completed += 1;
+        self.active -= 1;
+    }
+
+    #[inline]
+    pub(super) fn note_idle(&mut self, workers: Count) {
+        raise(&mut self.peak_idle, workers - self.active);
+    }
+}
+
+/// A peak rarely rises, so a branch takes fewer instructions than `max`.
+#[inline(always)]
+fn raise(peak: &mut Count, value: Count) {
+    if value > *peak {
+        *peak = value;
+    }
+}
 
 impl<S: Parts> Scheduler<S> {
     pub const MEMORY: Memory = {

@@ -82,7 +82,7 @@ fn duel<T: Sync + 'static>(
         vec![
             Contender::ours(move || micros_each(|| with_ours(pool, inputs, &mut our_outputs))),
             Contender::peer("rayon", move || {
-                micros_each(|| rayon.install(|| (&with_rayon)(inputs, &mut their_outputs)))
+                micros_each(|| rayon.install(|| with_rayon(inputs, &mut their_outputs)))
             }),
         ]
     })

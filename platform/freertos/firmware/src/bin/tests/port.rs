@@ -15,7 +15,7 @@ fn sleep_until_woken(timeout: Option<Duration>) {
     Kernel::with_signal(|signal| {
         SLEEPER.store(core::ptr::from_ref(signal).cast_mut(), SeqCst);
         let deadline = || timeout.map(|timeout| Kernel::now() + timeout);
-        assert_eq!(Kernel::wait(signal, deadline()), Wake::Notified);
+        assert_eq!(wait_on(signal, deadline()), Wake::Notified);
     });
 }
 
@@ -38,7 +38,7 @@ tests! {
     fn waits_round_up_to_ticks() {
         for (nanos, ticks) in [(0, 0), (1, 1), (1_000_000, 1), (1_000_001, 2), (6_000_000_001, 6_001)] {
             let deadline = || Kernel::now() + Duration::from_nanos(nanos);
-            let wait = || Kernel::with_signal(|signal| Kernel::wait(signal, Some(deadline())));
+            let wait = || Kernel::with_signal(|signal| wait_on(signal, Some(deadline())));
             assert_eq!(timed(wait), (Wake::TimedOut, ticks));
         }
     }
@@ -46,7 +46,7 @@ tests! {
     #[cfg(microbit)]
     fn a_wait_may_outlast_the_whole_tick_counter() {
         let deadline = || Kernel::now() + millis((1 << 16) + 7);
-        let wait = || Kernel::with_signal(|signal| Kernel::wait(signal, Some(deadline())));
+        let wait = || Kernel::with_signal(|signal| wait_on(signal, Some(deadline())));
         let idle_before = rtos::idle_runs();
         assert_eq!(timed(wait), (Wake::TimedOut, 7));
         assert!(rtos::idle_runs() - idle_before > 1 << 16);
@@ -119,4 +119,10 @@ tests! {
             ARRIVED.reaches(before + 1);
         }
     }
+}
+
+fn wait_on(signal: &crewpool_freertos::Signal, deadline: Option<crewpool::Instant>) -> Wake {
+    assert!(Kernel::may_block());
+    // SAFETY: as just checked.
+    unsafe { Kernel::wait(signal, deadline) }
 }
