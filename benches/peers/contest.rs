@@ -7,7 +7,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-const MIN_ROUNDS: usize = 9;
+const MIN_ROUNDS: usize = 15;
 const MAX_ROUNDS: usize = 101;
 const TIME_PER_ROW: Duration = Duration::from_secs(2);
 

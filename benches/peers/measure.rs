@@ -102,6 +102,11 @@ pub fn sleeps() -> f64 {
     getrusage(UsageWho::RUSAGE_SELF).expect("resource usage").voluntary_context_switches() as f64
 }
 
+/// From Linux's own count, since `getrusage` carries the parent's peak over into a new process.
 pub fn peak_kibibytes() -> f64 {
-    getrusage(UsageWho::RUSAGE_SELF).expect("resource usage").max_rss() as f64
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+    peak.unwrap_or(f64::NAN)
 }

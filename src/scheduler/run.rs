@@ -287,18 +287,18 @@ impl<S: Parts> Scheduler<S> {
     /// Runs a job that no worker has, without hooks or counters. A panic that nobody else waits for
     /// continues in the caller.
     pub fn run_on_caller(&self, mut job: StoredJob<S>) {
+        if job.is_plain() {
+            let token = Token { cancelled: &Flag::lowered(), pool: self };
+            return job.call_plain(&token).unwrap_or_else(|panic| panic.resume());
+        }
         let runner = pin!(Runner::new(self.cells()));
         let runner = runner.as_ref();
-        let awaited = job.link() != Link::Nobody;
         if let Some(ticket) = Self::ticket_of(&job) {
             runner.begin(ticket);
         }
         let mut output = Output::none();
-        match job.call(&Token { cancelled: runner.cancelled(), pool: self }, &mut output) {
-            ending if awaited => self.publish(ending, &runner, &mut output),
-            Ending { result: Err(JoinError::Panicked(panic)), .. } => panic.resume(),
-            _ => {}
-        }
+        let ending = job.call(&Token { cancelled: runner.cancelled(), pool: self }, &mut output);
+        self.publish(ending, &runner, &mut output);
     }
 }
 

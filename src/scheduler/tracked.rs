@@ -235,9 +235,9 @@ impl<S: Parts> Host for Scheduler<S> {
     }
 
     fn settles_soon(&self, ticket: Ticket) -> bool {
-        let skips = &self.shared.await_skips;
-        if self.is_settled(ticket) || !self.poller().has_time() {
-            return self.is_settled(ticket);
+        let (skips, settled) = (&self.shared.await_skips, self.is_settled(ticket));
+        if settled || !self.poller().has_time() {
+            return settled;
         }
         // The count need not be exact.
         let left = match skips.load(Relaxed).checked_sub(1) {

@@ -133,11 +133,11 @@ impl<'a, P: Platform> Poller<'a, P> {
         }
     }
 
-    /// As [`finds`](Self::finds), but for a few microseconds at most, and without yielding.
+    /// As [`finds`](Self::finds), but for some microseconds at most, and without yielding.
     #[inline]
     pub fn spins_until(self, mut found: impl FnMut() -> bool) -> bool {
         self.has_time()
-            && (0..BUDGET.min(4 * SPINNING / self.interval)).any(|_| {
+            && (0..BUDGET.min((4 * SPINNING / self.interval).max(12))).any(|_| {
                 spin(self.interval);
                 found()
             })

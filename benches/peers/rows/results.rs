@@ -12,6 +12,11 @@ use crate::pools::{LONG, Pool, Workload, ours, ours_owned, rayon};
 
 const JOBS: u64 = 1280;
 
+/// Enough batches that waking the workers, once for each sample, is a small part of the time.
+fn batches(size: u64) -> u64 {
+    if size == 1 { JOBS } else { 200 }
+}
+
 pub fn rows() -> Vec<Row> {
     let row = |name, contenders: fn() -> Vec<Contender>| Row::new(name, "ns", "2", contenders);
     vec![
@@ -46,7 +51,7 @@ pub fn rows() -> Vec<Row> {
                 )
             };
             let ours = Contender::ours(move || {
-                nanos_each(JOBS, || (0..JOBS / 64).for_each(|_| drop(run_all())))
+                nanos_each(batches(64) * 64, || (0..batches(64)).for_each(|_| drop(run_all())))
             });
             Join(64).on_all(2).into_iter().skip(1).chain([ours]).collect()
         }),
@@ -61,8 +66,8 @@ struct Join(u64);
 impl Workload for Join {
     fn sample(self, pool: &'static impl Pool) -> f64 {
         let mut handles = Vec::with_capacity(64);
-        nanos_each(JOBS, || {
-            for _ in 0..JOBS / self.0 {
+        nanos_each(batches(self.0) * self.0, || {
+            for _ in 0..batches(self.0) {
                 handles.extend((0..self.0).map(|number| pool.submit(move || number)));
                 assert_eq!(handles.drain(..).map(|join| join()).sum::<u64>(), (0..self.0).sum());
             }
@@ -77,14 +82,14 @@ impl Workload for Await {
     fn sample(self, pool: &'static impl Pool) -> f64 {
         let mut handles = Vec::with_capacity(64);
         let all = async {
-            for _ in 0..JOBS / self.0 {
+            for _ in 0..batches(self.0) {
                 handles.extend((0..self.0).map(|number| pool.submit_async(move || number)));
                 for (number, handle) in (0..).zip(handles.drain(..)) {
                     assert_eq!(handle.await, number);
                 }
             }
         };
-        nanos_each(JOBS, || block_on(all))
+        nanos_each(batches(self.0) * self.0, || block_on(all))
     }
 }
 

@@ -8,8 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use crewpool::{Config, Fifo};
 
-use super::count;
-use crate::contest::{Contender, Row};
+use crate::contest::{Contender, Row, Side};
 use crate::measure::{
     Counter, Work, cpus, leak, nanos_each, nanos_per_job, peak_kibibytes, tally, until,
 };
@@ -59,8 +58,16 @@ pub fn rows() -> Vec<Row> {
         })
     }));
     rows.push(
-        Row::new(format!("memory added by {}", count(1_000_000, "job")), "KiB", "flat", || {
-            Backlog.on_all(2)
+        Row::new("memory added by a million jobs", "KiB", "flat", || {
+            {
+                // Bounded like ours, it is the only one to compare with. The others show what no bound costs.
+                let mut contenders = Backlog.on_all(2);
+                let unbounded = contenders
+                    .iter_mut()
+                    .filter(|pool| pool.side == Side::Peer && pool.name != "crossbeam");
+                unbounded.for_each(|pool| pool.side = Side::Reference);
+                contenders
+            }
         })
         .isolated(),
     );
