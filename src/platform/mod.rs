@@ -157,7 +157,7 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     }
 
     /// How many CPUs this program may use, if it is known. It sets the default size of a pool, and
-    /// a [`Hosted`] pool with more than one polls briefly before it sleeps.
+    /// the threads of a [`Hosted`] pool spin briefly before they sleep only if there are several.
     fn cpus() -> Option<NonZeroUsize> {
         None
     }

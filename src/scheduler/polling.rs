@@ -21,7 +21,7 @@ impl<S: Parts> Scheduler<S> {
         job: &mut StoredJob<S>,
         miss: Miss,
     ) -> Result<(), Miss> {
-        if !poller.has_time() || !self.start_polling(me.poll_limit.into()) {
+        if !poller.has_time() || !self.start_polling(me.poll_limit.max(1).into()) {
             return Err(Miss::Empty);
         }
         let mut found = Err(miss);
@@ -43,7 +43,8 @@ impl<S: Parts> Scheduler<S> {
         }
         // Taking turns with the submitter is slow, and the system looks for a free CPU only when it
         // wakes a thread. So sleep next time, behind any worker that may be better placed.
-        me.shared_polls = if poller.shared_cpu { me.shared_polls.saturating_add(1) } else { 0 };
+        let could_move = poller.shared_cpu && self.shared.multicore.get();
+        me.shared_polls = if could_move { me.shared_polls.saturating_add(1) } else { 0 };
         me.polls = me.shared_polls < SHARED_POLLS;
         if self.stop_polling() && found.is_ok() {
             let wakeup = self.call_worker(&mut self.state.lock());

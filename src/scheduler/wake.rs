@@ -193,10 +193,9 @@ impl<S: Parts> Scheduler<S> {
 
     #[inline]
     pub(super) fn poller_if(&self, worthwhile: bool) -> Poller<'_, S::Platform> {
-        Poller::new(
-            (Self::POLLS && worthwhile && self.shared.multicore.get())
-                .then_some(&self.shared.crowded_at),
-        )
+        let poller = Poller::new((Self::POLLS && worthwhile).then_some(&self.shared.crowded_at));
+        // On one CPU a woken thread preempts its waker, and the two would take turns at every job.
+        if self.shared.multicore.get() { poller } else { poller.only_yielding() }
     }
 
     /// Returns once `ready` holds. Whoever makes it hold then calls [`wake`](Self::wake).

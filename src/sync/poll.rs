@@ -68,6 +68,12 @@ impl<'a, P: Platform> Poller<'a, P> {
         }
     }
 
+    /// Yields once and does not spin, which on a single CPU lets the other side finish its batch.
+    #[inline]
+    pub fn only_yielding(self) -> Self {
+        Self { spent: BUDGET - 1, ..self }
+    }
+
     /// Pauses for about this many spin hints between looks, instead of one.
     #[inline]
     pub fn looking_every(self, hints: u32) -> Self {
@@ -137,6 +143,7 @@ impl<'a, P: Platform> Poller<'a, P> {
     #[inline]
     pub fn spins_until(self, mut found: impl FnMut() -> bool) -> bool {
         self.has_time()
+            && self.spent < SPINNING
             && (0..BUDGET.min((4 * SPINNING / self.interval).max(12))).any(|_| {
                 spin(self.interval);
                 found()
