@@ -49,7 +49,7 @@ impl<S: Parts> Scheduler<S> {
             };
             taking.count_active();
             drop(taking);
-            if !job.is_plain() || !state.lines.is_empty(Line::Idle) {
+            if !job.is_plain() || Self::has_sleeper(&state) {
                 me.begin(&job);
                 self.pass_duties_on(&mut state).send_unlocking(&mut state);
                 if !job.is_plain() {

@@ -119,7 +119,7 @@ impl<S: Parts> Scheduler<S> {
     }
 
     #[inline]
-    fn has_sleeper(state: &State<S>) -> bool {
+    pub(super) fn has_sleeper(state: &State<S>) -> bool {
         !state.lines.is_empty(Line::Idle)
             || (Self::HAS_TIMERS && !state.lines.is_empty(Line::Timekeeper))
     }

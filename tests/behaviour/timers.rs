@@ -319,3 +319,22 @@ fn in_a_stopping_pool_a_timer_that_a_worker_has_taken_is_cancelled_instead_of_ru
         assert_matches!(handle.join(), Err(JoinError::Cancelled));
     });
 }
+
+#[test]
+fn a_worker_left_waiting_for_a_cancelled_timer_is_still_woken_for_a_backlog() {
+    simulate(|| {
+        // Not `Timed`, so that a microcontroller's workers take their short path.
+        let pool = start_with::<Fifo<QUEUE>, Timers<1>>(sized(2, 2).prestart());
+        let timer = pool.schedule(HOUR, || ()).unwrap();
+        settle();
+        timer.cancel();
+        pool.execute(|| ()).unwrap();
+        settle();
+
+        let (in_flight, never) = (Gate::closed(), Gate::closed());
+        state().knobs.stall_wakeups = Some(in_flight);
+        (0..2).for_each(|_| pool.execute(held("started", never)).unwrap());
+        in_flight.release();
+        assert_eq!(notes(), ["started", "started"]);
+    });
+}

@@ -175,6 +175,8 @@ unsafe impl Platform for Sim {
         state().counts.sleeps += counts;
         let wake = world().sleep(signal, deadline);
         state().counts.wakeups += counts;
+        let stall = state().knobs.stall_wakeups.filter(|_| counts > 0);
+        stall.into_iter().for_each(Gate::wait);
         wake
     }
 

@@ -48,6 +48,8 @@ pub struct Knobs {
     pub stall_entries: Option<Gate>,
     /// A thread waits here after it has left the pool.
     pub stall_exits: Option<Gate>,
+    /// A worker waits here after it has been woken, so that its wake-up stays in flight.
+    pub stall_wakeups: Option<Gate>,
     /// Opened when a thread that waits for a lock really gives up the CPU.
     pub open_on_nap: Option<Gate>,
     /// Makes the clock a 32-bit counter of milliseconds that starts at this value.
