@@ -75,7 +75,9 @@ impl<S: Parts> Scheduler<S> {
                 poller = Poller::NONE;
             }
             let (jobs, until) = match naps {
-                true => (state.settings.queue_limit / 2, deadline.min(S::Platform::now() + NAP)),
+                true => {
+                    (state.settings.queue_limit.div_ceil(2), deadline.min(S::Platform::now() + NAP))
+                }
                 // Below the maximum size it was the platform that refused, and nobody will say when
                 // it has threads again.
                 false if self.workers() < state.settings.max => {

@@ -154,3 +154,19 @@ fn a_tuning_overrides_only_what_it_sets_in_a_configuration() {
         assert_eq!((stats.core, stats.max), (2, 5));
     });
 }
+
+#[test]
+fn a_submitter_blocked_on_a_long_queue_sleeps_on_when_the_limit_drops_to_one() {
+    simulate(|| {
+        let pool = start_on::<Fifo<64>>(Config::single());
+        let gate = occupy(pool, 1);
+        (0..64).for_each(|_| pool.execute(|| ()).unwrap());
+        let submitter = blocked(|| pool.execute(noting("last")).is_ok());
+        pool.tune(Tuning::new().queue_limit(1)).unwrap();
+        settle();
+        assert!(!submitter.is_finished());
+        gate.release();
+        assert!(submitter.join());
+        assert_eq!(notes(), ["last"]);
+    });
+}
