@@ -156,6 +156,10 @@ impl<S: Parts> Scheduler<S> {
         state.unconfirmed -= 1;
         self.set_workers(state, self.workers() - 1);
         self.wake_all(state, Line::Watching, Some(MILESTONE));
+        // A blocked submitter may have counted on this worker to wake it.
+        if self.workers() == 0 {
+            self.wake_blocked(state);
+        }
         self.announce_if_idle(state);
         self.try_terminate(state);
         job
