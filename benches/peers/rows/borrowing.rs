@@ -22,10 +22,10 @@ pub fn rows() -> Vec<Row> {
         Row::new("scope of 1,000 tiny jobs", "ns", "2", scopes)
             .headline("Scope of 1,000 tiny jobs"),
         map_slice("a million cheap items", cheap(1_000_000), mix)
-            .headline("Map over a million cheap items"),
+            .headline("map_slice, a million cheap items"),
         map_slice("1,000 cheap items", cheap(1000), mix),
         map_slice("1,000 uneven items", uneven, |work| work.run())
-            .headline("Map over 1,000 uneven items"),
+            .headline("map_slice, 1,000 uneven items"),
         map("a million cheap items", cheap(1_000_000), mix),
         map("1,000 uneven items", uneven, |work| work.run()),
         duel(
