@@ -122,6 +122,9 @@ pub struct State<S: Parts> {
     peak_workers: Count,
     /// How many workers may poll at once.
     poll_limit: Count,
+    /// Threads that are waking every idle worker, from the far end. Meanwhile nobody may join the
+    /// line there, since it would take the wake-up of one that was there before.
+    sweepers: u16,
     peak_queued: usize,
     lines: Lines<S::Platform>,
     settings: Settings,
@@ -218,6 +221,7 @@ impl<S: Parts> Scheduler<S> {
                 unconfirmed: 0,
                 peak_workers: 0,
                 poll_limit: 0,
+                sweepers: 0,
                 peak_queued: 0,
                 lines: Lines::EMPTY,
                 settings: Settings::ZERO,

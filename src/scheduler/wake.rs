@@ -133,7 +133,9 @@ impl<S: Parts> Scheduler<S> {
 
     /// Makes every idle worker look at the pool's state again.
     pub(super) fn wake_workers(&self, state: &mut Locked<'_, S>) {
+        state.sweepers += u16::from(Self::POLLS);
         self.wake_all(state, Line::Idle, None);
+        state.sweepers -= u16::from(Self::POLLS);
         if Self::HAS_TIMERS {
             self.wake_all(state, Line::Timekeeper, None);
         }
