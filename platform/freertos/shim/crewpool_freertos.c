@@ -57,6 +57,21 @@ static inline UBaseType_t mask_interrupts(void)
                      : "r"(configMAX_SYSCALL_INTERRUPT_PRIORITY)
                      : "memory");
     return previous;
+#elif defined(__ARM_ARCH_7EM__)
+    /* Cortex-M7 r0p1 needs PRIMASK set around the write. Its port then clears PRIMASK whatever it
+     * was, which would end the caller's critical section. */
+    UBaseType_t previous, primask;
+    __asm__ volatile("mrs %1, primask\n"
+                     "cpsid i\n"
+                     "mrs %0, basepri\n"
+                     "msr basepri_max, %2\n"
+                     "isb\n"
+                     "dsb\n"
+                     "msr primask, %1"
+                     : "=&r"(previous), "=&r"(primask)
+                     : "r"(configMAX_SYSCALL_INTERRUPT_PRIORITY)
+                     : "memory");
+    return previous;
 #else
     return portSET_INTERRUPT_MASK_FROM_ISR();
 #endif

@@ -99,6 +99,15 @@ tests! {
         assert_eq!((elapsed, ticks, Kernel::resolution()), (millis(25), 25, millis(1)));
     }
 
+    fn the_clock_and_a_notification_leave_a_critical_section_intact() {
+        cortex_m::interrupt::free(|_| {
+            Kernel::now();
+            // SAFETY: the signal outlives the call, and nothing else notifies it.
+            Kernel::with_signal(|signal| unsafe { Kernel::notify(signal) });
+            assert!(cortex_m::register::primask::read().is_inactive());
+        });
+    }
+
     fn the_lock_masks_only_what_the_kernel_masks() {
         static ARRIVED: crate::support::Counter = crate::support::Counter::new();
         let masks_all = cfg!(any(microbit, feature = "mask-all-interrupts"));
