@@ -63,7 +63,7 @@ impl Latch {
     }
 
     /// Keeps `panic` if it is the first.
-    pub fn record(&self, panic: Panic) {
+    fn record(&self, panic: Panic) {
         let mut panic = Some(panic);
         if let Some(mut first) = self.panic.try_lock().filter(|first| first.is_none()) {
             *first = panic.take();
@@ -90,13 +90,18 @@ impl Member {
         Self(latch)
     }
 
-    /// Counts the job out. Returns the key to wake if it was the last.
-    #[inline]
-    pub fn count_out(self, result: Result<(), JoinError>) -> Option<Key> {
-        if let Err(JoinError::Panicked(panic) | JoinError::HookPanicked(panic)) = result {
+    /// Passes the job's panic on to the scope, if that is how it failed.
+    #[cold]
+    pub fn report(&self, error: JoinError) {
+        if let JoinError::Panicked(panic) | JoinError::HookPanicked(panic) = error {
             // SAFETY: the job is still counted.
             unsafe { &*self.0 }.record(panic);
         }
+    }
+
+    /// Counts the job out. Returns the key to wake if it was the last.
+    #[inline]
+    pub fn count_out(self) -> Option<Key> {
         // SAFETY: the job is still counted. The reference covers only the atomic, which may be
         // freed as soon as it is written.
         let balance = unsafe { &(*self.0).balance };

@@ -147,6 +147,18 @@ pub struct Ending {
     pub member: Option<Member>,
 }
 
+impl Ending {
+    /// Hands a scoped job's failure to its scope.
+    #[inline(always)]
+    pub fn report_to_scope(&mut self) {
+        if let (Some(member), Err(_)) = (&self.member, &self.result)
+            && let Err(error) = core::mem::replace(&mut self.result, Ok(()))
+        {
+            member.report(error);
+        }
+    }
+}
+
 impl<R: Room, V: Room> RawJob<R, V> {
     /// A place for a job, which does nothing until it is given one.
     #[inline]

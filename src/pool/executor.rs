@@ -34,10 +34,6 @@ pub struct Executor<S: Shape> {
     pub(super) scheduler: Scheduler<S>,
 }
 
-// User code never runs while the pool's state is half changed, so a panic cannot leave it so.
-impl<S: Shape> core::panic::UnwindSafe for Scheduler<S> {}
-impl<S: Shape> core::panic::RefUnwindSafe for Scheduler<S> {}
-
 /// # Submitting jobs
 impl<S: Shape> Executor<S> {
     /// Runs `job` on a worker. If there is no room, the [`Rejection`](crate::Rejection) policy decides.

@@ -129,7 +129,7 @@ impl<S: Parts> Scheduler<S> {
         let mut handed_back = 0;
         let mut settle = |job: &StoredJob<S>| {
             handed_back += u64::from(!job.is_scoped());
-            if let Some((cells, ticket)) = self.cells().zip(Self::ticket_of(job)) {
+            if let Some((cells, ticket)) = self.handle_of(job) {
                 // Its waiters are among those who are all woken below.
                 let _: Notice = cells.fail(ticket, JoinError::HandedBack).notice;
             }
@@ -146,11 +146,11 @@ impl<S: Parts> Scheduler<S> {
         state.cancelled += handed_back;
         self.wake_all(&mut state, Line::Watching, None);
         drop(state);
+        Event::Stopped.report();
+        self.tell_everyone();
         for ticket in self.cells().into_iter().flat_map(|cells| cells.tickets()) {
             self.deliver(Notice { threads: None, task: Some(ticket) });
         }
-        Event::Stopped.report();
-        self.tell_everyone();
         true
     }
 
@@ -172,14 +172,16 @@ impl<S: Parts> Scheduler<S> {
         advanced
     }
 
-    /// Has all who wait on the settings or the run state look at them again.
+    /// Has all who wait on the settings or the run state look at them again. The workers come first,
+    /// since the wakers and destructors after them may wait for the pool to end.
     fn tell_everyone(&self) {
-        self.cancel_unkept_timers();
         let mut state = self.state.lock();
         self.wake_workers(&mut state);
-        self.wake_all(&mut state, Line::Blocked, None);
         self.announce_if_idle(&mut state);
         self.try_terminate(&mut state);
+        self.wake_all(&mut state, Line::Blocked, None);
+        drop(state);
+        self.cancel_unkept_timers();
     }
 
     /// Ends a pool that has shut down, if its last worker has left. In `Shutdown` that worker found

@@ -69,6 +69,7 @@ type Front<S> = <QueueOf<S> as Storage<StoredJob<S>>>::Front;
 type Seats<S> = <S as Parts>::Seats<Seat<StoredJob<S>>>;
 type TimersOf<S> = <<S as Parts>::Timers as TimerLayout>::Storage<StoredJob<S>>;
 type HandlesOf<S> = <<S as Parts>::Handles as HandleLayout>::Storage<<S as Parts>::Platform>;
+type CellsOf<S> = Cells<<S as Parts>::Platform, ResultRoom<S>>;
 type Locked<'a, S> = Guard<'a, <S as Parts>::Platform, State<S>>;
 
 /// A pool.
@@ -83,6 +84,10 @@ pub struct Scheduler<S: Parts> {
     handles: HandlesOf<S>,
     pub threads: S::Threads,
 }
+
+// User code never runs while the pool's state is half changed, so a panic cannot leave it so.
+impl<S: Parts> core::panic::UnwindSafe for Scheduler<S> {}
+impl<S: Parts> core::panic::RefUnwindSafe for Scheduler<S> {}
 
 /// Written under the state lock, rarely, and read without it.
 struct Shared<S: Parts> {
@@ -122,9 +127,6 @@ pub struct State<S: Parts> {
     peak_workers: Count,
     /// How many workers may poll at once.
     poll_limit: Count,
-    /// Threads that are waking every idle worker, from the far end. Meanwhile nobody may join the
-    /// line there, since it would take the wake-up of one that was there before.
-    sweepers: u16,
     peak_queued: usize,
     lines: Lines<S::Platform>,
     settings: Settings,
@@ -221,7 +223,6 @@ impl<S: Parts> Scheduler<S> {
                 unconfirmed: 0,
                 peak_workers: 0,
                 poll_limit: 0,
-                sweepers: 0,
                 peak_queued: 0,
                 lines: Lines::EMPTY,
                 settings: Settings::ZERO,
@@ -250,7 +251,7 @@ impl<S: Parts> Scheduler<S> {
     }
 
     #[inline]
-    pub fn cells(&self) -> Option<&Cells<S::Platform, ResultRoom<S>>> {
+    pub fn cells(&self) -> Option<&CellsOf<S>> {
         S::Handles::cells(&self.handles)
     }
 

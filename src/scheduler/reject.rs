@@ -48,7 +48,13 @@ impl<S: Parts> Scheduler<S> {
     fn ask(&self, handler: fn(Overflow<'_>), offer: &mut Offer<S>) -> Result<(), Reason> {
         let mut decided = None;
         let mut decide = |policy, timeout| {
-            decided = Some(self.reject(self.state.lock(), offer, policy, timeout))
+            // The handler may have masked interrupts, and these two can sleep or start a thread.
+            let may_sleep = matches!(policy, Rejection::Block | Rejection::DiscardOldest);
+            decided = Some(if may_sleep && Self::may_block().is_err() {
+                Err(self.refuse(Reason::InInterrupt, offer.origin))
+            } else {
+                self.reject(self.state.lock(), offer, policy, timeout)
+            });
         };
         if let Err(panic) = contain(|| handler(Overflow(&mut decide))) {
             // The job cannot be handed back through a panic.
@@ -89,7 +95,7 @@ impl<S: Parts> Scheduler<S> {
         wakeup: Wakeup<S::Platform>,
     ) {
         state.discarded += u64::from(job.is_some());
-        let handle = self.cells().zip(job.as_ref().and_then(Self::ticket_of));
+        let handle = job.as_ref().and_then(|job| self.handle_of(job));
         let notice = handle.map_or(Notice::NOBODY, |(cells, ticket)| {
             cells.fail(ticket, JoinError::Discarded).notice
         });

@@ -8,7 +8,7 @@ use crate::config::Count;
 use crate::error::JoinError;
 use crate::handle::Runner;
 use crate::heap::{Rank, Slot};
-use crate::job::{Ending, Link, Output, Surroundings, Token};
+use crate::job::{Ending, Link, Member, Output, Surroundings, Token};
 use crate::observe::{Event, Hooks, JobReport, Times};
 use crate::panic::{Panic, contain, discard};
 use crate::platform::{self, Platform};
@@ -219,6 +219,7 @@ impl<S: Parts> Scheduler<S> {
 
     /// Counts a job and settles its handle in one step. So whoever has the outcome finds the job
     /// counted and this worker free, and whoever finds the pool idle finds the handle settled.
+    /// An outcome that nobody wants is dropped first, as the last part of its job.
     #[inline(always)]
     fn account_and_publish(
         &self,
@@ -226,12 +227,24 @@ impl<S: Parts> Scheduler<S> {
         me: &mut Worker<'_, S>,
         output: &mut Output<ResultRoom<S>>,
     ) {
-        let mut notice = None;
+        ending.report_to_scope();
+        let (mut notice, mut unwanted) = (None, false);
         self.account_if(me, |runner| {
-            notice = self.cells().and_then(|_| runner.finish(&mut ending.result, output));
-            // A result that nobody wants is dropped first, as the last part of its job.
+            // A cancel needs the take lock, so none comes between these two steps.
+            unwanted = self.cells().is_some() && runner.cancelled().get();
+            if !unwanted {
+                notice = self.cells().and_then(|_| runner.finish(&mut ending.result, output));
+            }
             notice.is_some() || ending.member.is_some()
         });
+        if unwanted {
+            *output = Output::none();
+            discard(core::mem::replace(&mut ending.result, Ok(())));
+            self.account_if(me, |runner| {
+                notice = runner.finish(&mut ending.result, output);
+                true
+            });
+        }
         notice.into_iter().for_each(|notice| self.deliver(notice));
         self.count_out(ending);
     }
@@ -261,6 +274,7 @@ impl<S: Parts> Scheduler<S> {
         runner: &Runner<'_, S::Platform, ResultRoom<S>>,
         output: &mut Output<ResultRoom<S>>,
     ) {
+        ending.report_to_scope();
         self.cells()
             .and_then(|_| runner.finish(&mut ending.result, output))
             .into_iter()
@@ -268,15 +282,11 @@ impl<S: Parts> Scheduler<S> {
         self.count_out(ending);
     }
 
-    /// Tells the job's scope, if it has one, and drops what is left of the outcome.
+    /// Drops what is left of the outcome, and counts the job out of its scope, if it has one.
     #[inline(always)]
     fn count_out(&self, ending: Ending) {
-        match ending.member {
-            Some(member) => {
-                member.count_out(ending.result).into_iter().for_each(|key| self.wake(key))
-            }
-            None => ending.result.err().into_iter().for_each(discard),
-        }
+        ending.result.err().into_iter().for_each(discard);
+        ending.member.and_then(Member::count_out).into_iter().for_each(|key| self.wake(key));
     }
 
     /// Drops a scoped job that the pool has refused.

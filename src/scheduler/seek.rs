@@ -221,9 +221,7 @@ impl<S: Parts> Scheduler<S> {
     ) {
         let (line, deadline) = match Self::keep_time(state, stay_until) {
             Some(alarm) => (Line::Timekeeper, alarm),
-            None if Self::POLLS && me.shared_polls >= SHARED_POLLS && state.sweepers == 0 => {
-                (Line::IdleLast, stay_until)
-            }
+            None if Self::POLLS && me.shared_polls >= SHARED_POLLS => (Line::IdleLast, stay_until),
             None => (Line::Idle, stay_until),
         };
         // With no queue to watch, a hand-off worker polls its own signal.

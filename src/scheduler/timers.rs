@@ -84,7 +84,7 @@ impl<S: Parts> Scheduler<S> {
         due: Instant,
         rhythm: Option<Rhythm>,
     ) -> Option<()> {
-        let (cells, ticket) = self.cells().zip(Self::ticket_of(job.as_ref()?))?;
+        let (cells, ticket) = self.handle_of(job.as_ref()?)?;
         let timer = Timer { job: job.take(), ticket, rhythm, moved_to: None };
         cells.set_timer(ticket, state.agenda()?.timers.insert(due.as_nanos(), timer).ok()?);
         Some(())
@@ -97,10 +97,9 @@ impl<S: Parts> Scheduler<S> {
         if state.lines.is_empty(Line::Timekeeper) {
             self.pass_duties_on(state)
         } else if state.agenda().is_some_and(|agenda| due < *agenda.alarm) {
-            let keeper = state.lines.claim_oldest(Line::Timekeeper, |_| true);
             // It is on its way to the state lock, so further timers need wake nobody.
             state.waking = true;
-            keeper
+            state.lines.claim_first(Line::Timekeeper).map_or(Wakeup::NOBODY, |(_, keeper)| keeper)
         } else {
             Wakeup::NOBODY
         }
@@ -310,7 +309,7 @@ impl<S: Parts> Scheduler<S> {
                 && (periodic || !platform::has_passed::<S::Platform>(rank.deadline()))
                 && let Some(job) = self.remove_timer(&mut state, slot)
             {
-                self.cancel_withdrawn(state, job);
+                self.cancel_withdrawn(state, job, Some(slot));
             }
         }
     }

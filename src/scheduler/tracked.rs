@@ -6,13 +6,13 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 use super::run::{Depth, Worker};
-use super::{Locked, Parts, RunState, Scheduler, State, StoredJob, Taking};
+use super::{CellsOf, Locked, Parts, RunState, Scheduler, State, StoredJob, Taking};
 use crate::capacity::HandleLayout;
 use crate::error::{JoinError, NotPending, Reason, WaitError};
 use crate::handle::{Cancelled, Goal, Host, Otherwise, Runner, Sighting};
 use crate::heap::Slot;
 use crate::job::{Latch, Link, Ticket};
-use crate::platform::{self, Platform};
+use crate::platform;
 use crate::queue::Storage;
 use crate::sync::{Key, Poller};
 use crate::time::Instant;
@@ -40,6 +40,12 @@ impl<S: Parts> Scheduler<S> {
         }
     }
 
+    /// Where the job's handle is, if it has one.
+    #[inline]
+    pub(super) fn handle_of(&self, job: &StoredJob<S>) -> Option<(&CellsOf<S>, Ticket)> {
+        self.cells().zip(Self::ticket_of(job))
+    }
+
     /// Whoever holds many handles will want the next result too, so it is better to let the workers
     /// get ahead than to watch the very cell that one of them is writing.
     fn result_poller(&self) -> Poller<'_, S::Platform> {
@@ -56,10 +62,9 @@ impl<S: Parts> Scheduler<S> {
     ) -> Option<StoredJob<S>> {
         let is_wanted = |job: &StoredJob<S>| match wanted {
             Wanted::Job(link) => job.link() == link,
-            Wanted::Member(anchor) => self
-                .cells()
-                .zip(Self::ticket_of(job))
-                .is_some_and(|(cells, ticket)| cells.is_member(ticket, anchor)),
+            Wanted::Member(anchor) => {
+                self.handle_of(job).is_some_and(|(cells, ticket)| cells.is_member(ticket, anchor))
+            }
             Wanted::Timer(_) => false,
         };
         // In a stopping pool the queue is the caller's of `shutdown_now`, but for the jobs of scopes.
@@ -177,24 +182,35 @@ impl<S: Parts> Scheduler<S> {
             else {
                 break;
             };
-            self.cancel_withdrawn(state, job);
+            self.cancel_withdrawn(state, job, None);
         }
         for ticket in cells.tickets().filter(|&ticket| cells.is_member(ticket, anchor)) {
             self.cancel(ticket);
         }
     }
 
-    /// Settles and drops a job that was taken out under `state`.
-    pub(super) fn cancel_withdrawn(&self, mut state: Locked<'_, S>, job: StoredJob<S>) {
-        let failure = self
-            .cells()
-            .zip(Self::ticket_of(&job))
-            .map(|(cells, ticket)| cells.fail(ticket, JoinError::Cancelled));
+    /// Settles and drops a job that was taken out under `state`, of the queue or of `timer`.
+    pub(super) fn cancel_withdrawn(
+        &self,
+        mut state: Locked<'_, S>,
+        job: StoredJob<S>,
+        timer: Option<Slot>,
+    ) {
+        let failure =
+            self.handle_of(&job).map(|(cells, ticket)| cells.fail(ticket, JoinError::Cancelled));
         state.cancelled += 1;
-        self.wake_blocked(&mut state);
+        self.announce_withdrawal(&mut state, timer);
         drop(state);
         job.throw_away();
         failure.into_iter().for_each(|failure| self.deliver(failure.notice));
+    }
+
+    /// Wakes whoever waited for a timer to go, or else for room in the queue.
+    fn announce_withdrawal(&self, state: &mut Locked<'_, S>, timer: Option<Slot>) {
+        match timer {
+            Some(_) => self.release_timekeepers(state),
+            None => self.wake_blocked(state),
+        }
     }
 
     /// Returns once every job of the scope has ended. The caller runs those that would otherwise
@@ -277,10 +293,8 @@ impl<S: Parts> Host for Scheduler<S> {
         };
         drop(taking);
         state.cancelled += 1;
-        if failure.timer.is_some() {
-            self.release_timekeepers(&mut state);
-        } else if job.is_some() {
-            self.wake_blocked(&mut state);
+        if job.is_some() || failure.timer.is_some() {
+            self.announce_withdrawal(&mut state, failure.timer);
         }
         drop(state);
         failure.sleeper.into_iter().for_each(|key| self.wake(key));
@@ -290,6 +304,6 @@ impl<S: Parts> Host for Scheduler<S> {
     }
 
     fn reschedule(&self, ticket: Ticket, delay: Duration) -> Result<(), NotPending> {
-        self.move_timer(ticket, platform::after::<S::Platform>(S::Platform::now(), delay.into()))
+        self.move_timer(ticket, platform::deadline::<S::Platform>(delay))
     }
 }

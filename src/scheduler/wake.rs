@@ -133,9 +133,7 @@ impl<S: Parts> Scheduler<S> {
 
     /// Makes every idle worker look at the pool's state again.
     pub(super) fn wake_workers(&self, state: &mut Locked<'_, S>) {
-        state.sweepers += u16::from(Self::POLLS);
         self.wake_all(state, Line::Idle, None);
-        state.sweepers -= u16::from(Self::POLLS);
         if Self::HAS_TIMERS {
             self.wake_all(state, Line::Timekeeper, None);
         }
@@ -144,9 +142,9 @@ impl<S: Parts> Scheduler<S> {
     /// Wakes those who are in `line` now, with `key` if one is given. The lock is released meanwhile.
     pub(super) fn wake_all(&self, state: &mut Locked<'_, S>, line: Line, key: Option<Key>) {
         let matches = |waiter| key.is_none_or(|key| key == waiter);
-        // Counted first, since a waiter of higher priority is back in line before the next is woken.
-        for _ in 0..state.lines.count(line, matches) {
-            state.lines.claim_oldest(line, matches).send_unlocking(state);
+        // Marked first, since others join the line meanwhile, and the woken may be back at once.
+        for _ in 0..state.lines.mark(line, matches) {
+            state.lines.claim_marked(line, matches).send_unlocking(state);
         }
     }
 

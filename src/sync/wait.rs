@@ -59,6 +59,8 @@ struct Node<P: Platform> {
     next: Cell<Link<P>>,
     previous: Cell<NonNull<Self>>,
     key: Key,
+    /// Whether it was in line when someone set out to wake all such waiters.
+    marked: Cell<bool>,
     wakeup: Cell<Wakeup<P>>,
 }
 
@@ -69,6 +71,7 @@ impl<P: Platform> Node<P> {
             next: Cell::new(None),
             previous: Cell::new(NonNull::dangling()),
             key,
+            marked: Cell::new(false),
             wakeup: Cell::new(wakeup),
         }
     }
@@ -94,9 +97,10 @@ impl<P: Platform> Lines<P> {
         self.0[line.index()].is_none()
     }
 
-    /// How many wait in `line` with a key that `matches`.
-    pub fn count(&self, line: Line, matches: impl Fn(Key) -> bool) -> usize {
-        self.nodes(line).filter(|node| matches(node.key)).count()
+    /// Marks those who wait in `line` with a key that `matches`, and says how many they are.
+    pub fn mark(&mut self, line: Line, matches: impl Fn(Key) -> bool) -> usize {
+        let waiters = self.nodes(line).filter(|node| matches(node.key));
+        waiters.inspect(|node| node.marked.set(true)).count()
     }
 
     /// Claims the first waiter in `line`.
@@ -106,9 +110,9 @@ impl<P: Platform> Lines<P> {
         self.0[line.index()].map(|node| unsafe { self.unlink(line, node) })
     }
 
-    /// Claims whoever has waited longest in `line` among those with a key that `matches`.
-    pub fn claim_oldest(&mut self, line: Line, matches: impl Fn(Key) -> bool) -> Wakeup<P> {
-        let mut nodes = self.nodes(line).filter(|node| matches(node.key));
+    /// Claims whoever has waited longest in `line` among the marked with a key that `matches`.
+    pub fn claim_marked(&mut self, line: Line, matches: impl Fn(Key) -> bool) -> Wakeup<P> {
+        let mut nodes = self.nodes(line).filter(|node| node.marked.get() && matches(node.key));
         let oldest = if line == Line::Idle { nodes.last() } else { nodes.next() };
         // SAFETY: the node was just found in this line.
         oldest
@@ -161,7 +165,7 @@ impl<P: Platform> Lines<P> {
             if *head == Some(node) {
                 *head = next;
             }
-            (node.as_ref().key, node.as_ref().wakeup.replace(Wakeup::NOBODY))
+            (node.as_ref().key, node.as_ref().wakeup.replace(Wakeup(Target::Nobody)))
         }
     }
 }
@@ -265,6 +269,7 @@ impl<'a, P: Platform, T: AsMut<Lines<P>>> TaskWaiter<'a, P, T> {
     pub fn join(self: Pin<&Self>, guard: &mut Guard<'_, P, T>, waker: Waker) -> Wakeup<P> {
         assert!(ptr::eq(guard.mutex(), self.mutex));
         if !self.node.is_linked() {
+            self.node.marked.set(false);
             // SAFETY: the node is pinned, and `drop` unlinks it.
             unsafe { guard.as_mut().link(Line::Blocked, &self.node) };
         }

@@ -163,3 +163,25 @@ fn a_start_deadline_also_holds_on_the_caller_and_in_the_backlog() {
         assert_eq!(notes(), NOTHING);
     });
 }
+
+#[test]
+fn a_worker_is_not_free_until_it_has_dropped_what_nobody_wants() {
+    simulate(|| {
+        let (pool, [body, destructor]) =
+            (start_on::<Handoff>(sized(0, 2)), [(); 2].map(|()| Gate::closed()));
+        let job = move || {
+            body.wait();
+            OnDrop(move || destructor.wait())
+        };
+        let handle: &Handle<_> = forever(pool.submit(job).unwrap());
+        settle();
+        let canceller = blocked(|| handle.cancel_and_wait());
+        body.release();
+        assert!(!canceller.is_finished());
+        pool.execute(noting("on another worker")).unwrap();
+        assert_eq!(notes(), ["on another worker"]);
+        destructor.open();
+        assert_eq!(canceller.join(), Ok(Cancelled::Running));
+        assert_eq!(pool.stats().completed, 2);
+    });
+}

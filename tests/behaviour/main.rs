@@ -21,6 +21,7 @@ mod nesting;
 mod owned;
 mod parallel;
 mod periodic;
+mod polling;
 mod queues;
 mod rejection;
 mod scope;

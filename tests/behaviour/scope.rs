@@ -205,3 +205,22 @@ fn a_jobs_captures_are_dropped_before_its_scope_ends() {
         owner.join();
     });
 }
+
+#[test]
+fn a_worker_is_not_free_until_it_has_dropped_a_second_panic() {
+    simulate(|| {
+        let (pool, destructor) = (start(sized(1, 1)), Gate::closed());
+        let payload = OnDrop(move || destructor.wait());
+        let owner = blocked(move || {
+            panic_of(|| {
+                pool.scope(|scope| {
+                    scope.spawn(|| fail("first"));
+                    scope.spawn(|| std::panic::resume_unwind(Box::new(payload)));
+                })
+            })
+        });
+        assert_eq!(stats(pool).active, 1);
+        destructor.open();
+        assert_eq!(owner.join(), "first");
+    });
+}

@@ -275,3 +275,32 @@ fn each_job_that_races_with_shutdown_has_one_outcome_under_every_policy() {
         race_with_shutdown::<Handoff>();
     });
 }
+
+#[test]
+fn a_waker_that_a_shutdown_calls_may_wait_for_termination() {
+    simulate(|| {
+        let endings: [fn(&Timing); 2] = [|pool| pool.shutdown(), |pool| drop(pool.shutdown_now())];
+        for end in endings {
+            let pool = start_timing(sized(2, 2).prestart());
+            let mut handle = pool.schedule_periodic(Periodic::fixed_rate(HOUR), || ()).unwrap();
+            settle();
+            let wait = move || note(pool.await_termination(FOREVER));
+            assert!(poll_with(&mut handle, wait).is_pending());
+            end(pool);
+            assert_eq!(notes(), ["true"]);
+        }
+    });
+}
+
+#[test]
+fn workers_that_look_before_the_last_timer_is_cancelled_still_leave() {
+    simulate(|| {
+        let (pool, preempted) = (start_timing(sized(1, 1)), Gate::closed());
+        drop(pool.schedule_periodic(Periodic::fixed_rate(HOUR), || ()).unwrap());
+        settle();
+        state().knobs.stall_next_notifier = Some(preempted);
+        blocked(|| pool.shutdown());
+        preempted.release();
+        assert!(pool.is_terminated());
+    });
+}

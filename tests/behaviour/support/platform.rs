@@ -186,6 +186,8 @@ unsafe impl Platform for Sim {
             unsafe { &*signal }.store(true, Relaxed);
             signal
         });
+        let gate = state().knobs.stall_next_notifier.take();
+        stall(gate);
     }
 
     fn now() -> Instant {
@@ -202,5 +204,10 @@ unsafe impl Platform for Sim {
 
     fn cpus() -> Option<NonZeroUsize> {
         NonZeroUsize::new(state().knobs.cpus)
+    }
+
+    fn yield_now() {
+        let meanwhile = state().knobs.on_yield;
+        meanwhile.into_iter().for_each(|meanwhile| meanwhile());
     }
 }

@@ -50,6 +50,10 @@ pub struct Knobs {
     pub stall_exits: Option<Gate>,
     /// A worker waits here after it has been woken, so that its wake-up stays in flight.
     pub stall_wakeups: Option<Gate>,
+    /// The next thread that notifies another waits here afterwards.
+    pub stall_next_notifier: Option<Gate>,
+    /// What happens while a thread that polls yields its CPU.
+    pub on_yield: Option<&'static (dyn Fn() + Sync)>,
     /// Opened when a thread that waits for a lock really gives up the CPU.
     pub open_on_nap: Option<Gate>,
     /// Makes the clock a 32-bit counter of milliseconds that starts at this value.
