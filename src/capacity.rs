@@ -6,7 +6,7 @@ use crate::platform::Platform;
 use crate::sync::{Empty, Word};
 use crate::timer::{Agenda, AgendaStorage};
 
-/// [`Handles`] or [`NoHandles`].
+/// [`Handles`] or [`NoHandles`]. It is sealed.
 pub trait HandleCapacity: HandleLayout + 'static {}
 
 impl<H: HandleLayout + 'static> HandleCapacity for H {}
@@ -51,7 +51,7 @@ impl HandleLayout for NoHandles {
     }
 }
 
-/// [`Timers`] or [`NoTimers`].
+/// [`Timers`] or [`NoTimers`]. It is sealed.
 pub trait TimerCapacity: TimerLayout + 'static {}
 
 impl<T: TimerLayout + 'static> TimerCapacity for T {}

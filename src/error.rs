@@ -6,7 +6,8 @@ use core::fmt;
 use crate::panic::Panic;
 
 /// Why a pool did not take a job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Reason {
     /// The pool has not been started.
@@ -35,6 +36,8 @@ pub enum Reason {
     },
     /// A periodic job was given a period of zero.
     ZeroPeriod,
+    /// A submission that is awaited was given a timeout.
+    AsyncTimeout,
 }
 
 impl fmt::Display for Reason {
@@ -48,6 +51,7 @@ impl fmt::Display for Reason {
             Self::WouldDeadlock => "a job cannot wait for room in its own pool's queue: run it with `error.into_job()`, or use `scope` or `Rejection::CallerRuns`",
             Self::InInterrupt => "this call may block: an interrupt must use `execute_from_interrupt`",
             Self::ZeroPeriod => "a periodic job needs a period above zero",
+            Self::AsyncTimeout => "an awaited submission cannot keep `wait_up_to`: put the executor's own timeout around it",
             Self::NoHandle { capacity } => {
                 return write!(
                     f,
@@ -113,6 +117,13 @@ impl<J> fmt::Display for Rejected<J> {
     }
 }
 
+#[cfg(feature = "defmt")]
+impl<J> defmt::Format for Rejected<J> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.reason.format(f);
+    }
+}
+
 impl<J> Error for Rejected<J> {}
 
 impl<J> From<Rejected<J>> for Reason {
@@ -123,6 +134,7 @@ impl<J> From<Rejected<J>> for Reason {
 
 /// Why a handle has no result.
 #[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum JoinError {
     /// The job panicked.
@@ -182,6 +194,7 @@ impl Error for JoinError {}
 
 /// Why a wait ended without the event that it was for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum WaitError {
     /// The timeout passed first.
@@ -208,6 +221,7 @@ impl Error for WaitError {}
 
 /// A job's sleep ended early, since the job was cancelled or its pool is stopping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Interrupted;
 
 impl fmt::Display for Interrupted {
@@ -220,6 +234,7 @@ impl Error for Interrupted {}
 
 /// The handle is not that of a timer with a run still to come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct NotPending;
 
 impl fmt::Display for NotPending {
@@ -232,6 +247,7 @@ impl Error for NotPending {}
 
 /// Why [`first_success`](crate::Executor::first_success) has no value.
 #[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum NoSuccess<E> {
     /// There were no jobs.
@@ -259,6 +275,7 @@ impl<E: fmt::Debug + fmt::Display> Error for NoSuccess<E> {}
 
 /// The slices given to [`map_slice`](crate::Executor::map_slice) differ in length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct LengthMismatch {
     /// The number of inputs.
@@ -277,6 +294,7 @@ impl Error for LengthMismatch {}
 
 /// Why a pool could not be started or tuned. Nothing was changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum ConfigError {
     /// The maximum size is zero.

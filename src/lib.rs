@@ -8,7 +8,7 @@
 #[cfg(feature = "std")]
 extern crate std;
 
-// Each module uses only those above it, but for the error types and `platform`, which all share.
+// Each group of modules uses only itself and those above it. All share the first.
 mod error;
 pub mod platform;
 
@@ -37,7 +37,7 @@ pub use error::{
     ConfigError, Interrupted, JoinError, LengthMismatch, NoSuccess, NotPending, Reason, Rejected,
     WaitError,
 };
-pub use handle::{Cancelled, Handle};
+pub use handle::{Cancelled, Handle, Unfinished};
 pub use job::{Cancellable, Expiring, Job, PeriodicJob, Token, cancellable};
 pub use observe::{Hooks, JobReport, Memory, Stats, Times};
 pub use panic::Panic;

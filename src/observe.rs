@@ -6,7 +6,7 @@ use crate::error::JoinError;
 
 /// Code that a pool calls around jobs. See [`Config::hooks`](crate::Config::hooks).
 ///
-/// Hooks run under no lock, and may use the pool. A worker whose hook panics is replaced.
+/// Hooks run under no lock, and may use the pool. A panic in one is handled like a job's.
 pub trait Hooks: Sync {
     /// Called on the worker in slot `worker`, before each job. If it panics, the job is dropped and
     /// [`after_job`](Self::after_job) is not called.
@@ -38,6 +38,7 @@ pub struct JobReport<'a> {
 
 /// Time spent by one job, or by all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Times {
     /// From submission, or from a timer's deadline, to the start.
@@ -48,6 +49,7 @@ pub struct Times {
 
 /// A pool at one moment. The counts of jobs never fall.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Stats {
     /// The core size in force.

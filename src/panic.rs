@@ -55,6 +55,13 @@ impl fmt::Debug for Panic {
     }
 }
 
+#[cfg(feature = "defmt")]
+impl defmt::Format for Panic {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Panic");
+    }
+}
+
 /// Runs user code, and returns its panic instead of unwinding.
 #[cfg(feature = "std")]
 #[inline]

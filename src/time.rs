@@ -1,6 +1,6 @@
 //! Points in time on a platform's clock.
 
-use core::ops::{Add, Sub};
+use core::ops::{Add, AddAssign, Sub};
 use core::time::Duration;
 
 /// A reading of a platform's monotonic clock, in nanoseconds since an arbitrary start.
@@ -43,6 +43,13 @@ impl Add<Duration> for Instant {
     #[inline]
     fn add(self, duration: Duration) -> Self {
         self.plus(duration.into())
+    }
+}
+
+impl AddAssign<Duration> for Instant {
+    #[inline]
+    fn add_assign(&mut self, duration: Duration) {
+        *self = *self + duration;
     }
 }
 

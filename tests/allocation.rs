@@ -133,7 +133,8 @@ fn handles_and_futures(pool: &'static Executor<impl Shape>) {
         }
         pool.job(|| ()).submit_async().await.unwrap().await.unwrap();
     });
-    let running = sleeper(pool).join_timeout(MOMENT).unwrap_err().try_join().unwrap_err();
+    let running = sleeper(pool).join_timeout(MOMENT).unwrap_err().into_handle();
+    let running = running.try_join().unwrap_err().into_handle();
     assert_eq!(running.cancel_and_wait(), Ok(Cancelled::Running));
 }
 

@@ -17,8 +17,8 @@ type Callback = Arc<dyn Fn(usize) + Send + Sync>;
 
 /// Workers on [`std::thread`].
 ///
-/// Starting a thread allocates, as does a panic, and so does the first wait on a thread that
-/// `std::thread` did not start, the main thread included. Nothing else does.
+/// It allocates to count the CPUs when a pool starts, to start a thread, in a panic, and at the first
+/// wait of a thread that `std::thread` did not start, the main thread included. Nothing else does.
 ///
 /// ```
 /// use crewpool::{Config, Pool, platform::Std};
@@ -75,6 +75,12 @@ impl Std {
         self
     }
 
+    /// The same moment on the clock of this platform's pools, for a deadline.
+    #[inline]
+    pub fn instant(moment: std::time::Instant) -> Instant {
+        Instant::ZERO + moment.saturating_duration_since(*EPOCH)
+    }
+
     /// Starts a thread in the slot. It first joins the slot's present thread, if there is one.
     fn start(&self, thread: &Thread, entry: Entry) -> Result<(), SpawnError> {
         let slot = entry.slot();
@@ -117,8 +123,10 @@ impl fmt::Debug for Std {
 }
 
 /// A worker slot.
+#[derive(Debug)]
 pub struct Thread(Mutex<Handles>);
 
+#[derive(Debug)]
 struct Handles {
     current: Option<JoinHandle<()>>,
     predecessor: Option<JoinHandle<()>>,
@@ -142,20 +150,14 @@ std::thread_local! {
 
 static EPOCH: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
 
-impl From<std::time::Instant> for Instant {
-    /// The same moment on the clock of [`Std`].
-    fn from(instant: std::time::Instant) -> Self {
-        Self::ZERO + instant.saturating_duration_since(*EPOCH)
-    }
-}
-
 impl Backoff for Std {
     fn yield_now() {
         thread::yield_now();
     }
 
     fn nap() {
-        thread::sleep(Duration::from_micros(20));
+        // ESP-IDF spins through any sleep that is shorter than a tick, of 10 ms by default.
+        thread::sleep(Duration::from_micros(if cfg!(target_os = "espidf") { 10_000 } else { 20 }));
     }
 }
 
@@ -208,7 +210,7 @@ unsafe impl Platform for Std {
 
     #[inline]
     fn now() -> Instant {
-        std::time::Instant::now().into()
+        Self::instant(std::time::Instant::now())
     }
 
     fn cpus() -> Option<NonZeroUsize> {

@@ -22,6 +22,12 @@ pub struct Signal {
     thread: OnceLock<Thread>,
 }
 
+/// Asking panics once `std` has cleaned up after the thread. A wait must not unwind, so that aborts.
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+extern "C" fn current_thread() -> Thread {
+    thread::current()
+}
+
 impl Signal {
     #[inline]
     pub(super) fn new() -> Self {
@@ -38,7 +44,7 @@ impl Signal {
             if timeout.is_some_and(|timeout| timeout.is_zero()) {
                 return Wake::TimedOut;
             }
-            self.thread.get_or_init(thread::current);
+            self.thread.get_or_init(|| current_thread());
             // Release publishes `thread` to the notifier that sees `PARKED`.
             if self.state.compare_exchange(AWAKE, PARKED, Release, Acquire) != Err(NOTIFIED) {
                 timeout.map_or_else(thread::park, thread::park_timeout);

@@ -19,6 +19,7 @@ use crate::error::{JoinError, NotPending, WaitError};
 
 /// Where a job was when it was [cancelled](Handle::cancel).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Cancelled {
     /// It had not started, and now never will. Its captures have been dropped.
     Waiting,
@@ -73,8 +74,8 @@ impl<T> Handle<T> {
     ///
     /// # Errors
     ///
-    /// Gives the handle back if there is no outcome yet. The job is not affected.
-    pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Self> {
+    /// There is no outcome yet. The error holds the handle, and the job is not affected.
+    pub fn join_timeout(self, timeout: Duration) -> Result<Result<T, JoinError>, Unfinished<T>> {
         // Whyever the wait ends, what matters is whether there is an outcome.
         let _ = self.wait(Goal::Settled, Some(timeout));
         self.try_join()
@@ -84,9 +85,9 @@ impl<T> Handle<T> {
     ///
     /// # Errors
     ///
-    /// Gives the handle back if there is no outcome yet.
-    pub fn try_join(mut self) -> Result<Result<T, JoinError>, Self> {
-        self.take(Otherwise::Nothing).ok_or(self)
+    /// There is no outcome yet. The error holds the handle.
+    pub fn try_join(mut self) -> Result<Result<T, JoinError>, Unfinished<T>> {
+        self.take(Otherwise::Nothing).ok_or(Unfinished(self))
     }
 
     /// Whether [`join`](Self::join) would return at once.
@@ -159,18 +160,33 @@ impl<T> Drop for Handle<T> {
     }
 }
 
-/// A handle is the error of [`join_timeout`](Handle::join_timeout) and [`try_join`](Handle::try_join),
-/// so `handle.join_timeout(limit)??` works.
-impl<T> core::error::Error for Handle<T> {}
-
-impl<T> fmt::Display for Handle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the job did not finish in time")
-    }
-}
-
 impl<T> fmt::Debug for Handle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle").field("is_finished", &self.is_finished()).finish()
     }
 }
+
+/// A job had no outcome yet when [`join_timeout`](Handle::join_timeout) or
+/// [`try_join`](Handle::try_join) returned. Dropping this lets it run on.
+pub struct Unfinished<T>(Handle<T>);
+
+impl<T> Unfinished<T> {
+    /// The job's handle, to wait again or to cancel it.
+    pub fn into_handle(self) -> Handle<T> {
+        self.0
+    }
+}
+
+impl<T> fmt::Debug for Unfinished<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unfinished").finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Display for Unfinished<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the job did not finish in time")
+    }
+}
+
+impl<T> core::error::Error for Unfinished<T> {}

@@ -22,7 +22,10 @@ impl<T, R: Room> Fit<T, R> {
         "this job's result is too large for the pool's handles",
         size_of::<T>(),
         R::BYTES,
-        "Return it in a `Box`, or raise WORDS in the pool's `Handles<N, WORDS>`",
+        match R::BYTES {
+            0 => "Declare handles with room for it, as in `Pool<P, 2, Fifo<16>, Handles<8>>`",
+            _ => "Return it in a `Box`, or raise WORDS in the pool's `Handles<N, WORDS>`",
+        },
     );
 }
 

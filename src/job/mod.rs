@@ -74,6 +74,7 @@ pub fn cancellable<F: FnOnce(&Token<'_>) -> T, T>(job: F) -> Cancellable<F> {
 
 /// A job that is given a [`Token`]. See [`cancellable`].
 #[derive(Clone, Copy, Debug)]
+#[must_use = "a job does nothing until it is submitted"]
 pub struct Cancellable<F>(F);
 
 impl<F: FnMut(&Token<'_>)> Cancellable<F> {

@@ -68,7 +68,8 @@ pub trait Backoff: 'static {
     /// Lets another runnable thread have the CPU.
     fn yield_now();
 
-    /// Really sleeps, for some tens of microseconds, so that a holder of lower priority can run.
+    /// Really sleeps, so that a holder of lower priority can run: for some tens of microseconds, or
+    /// for a tick where the system spins through anything shorter.
     fn nap();
 }
 

@@ -34,7 +34,8 @@ use crate::time::Span;
 /// The threads, sleep and clock of one operating system.
 ///
 /// A value of the type holds the settings for new threads, such as a name or a priority, and is
-/// given to the pool through [`Config::platform`](crate::Config::platform).
+/// given to the pool through [`Config::platform`](crate::Config::platform). The pool clones it under
+/// a lock, so that must be quick.
 ///
 /// # Safety
 ///
@@ -57,8 +58,8 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     /// What one thread sleeps on until another notifies it.
     type Signal;
 
-    /// Whether [`spawn`](Self::spawn) can fail once [`check`](Self::check) has passed. Where it cannot, a submitter never has to wait to
-    /// learn whether the first worker really started.
+    /// Whether [`spawn`](Self::spawn) can fail once [`check`](Self::check) has passed. Where it
+    /// cannot, a submitter never has to wait to learn whether the first worker really started.
     const SPAWN_CAN_FAIL: bool = true;
 
     /// Says why no thread could ever start with these settings, if so. A pool then refuses to start.
@@ -76,17 +77,17 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     /// # Safety
     ///
     /// `thread` is vacant or reaped, nothing else spawns into or reaps it during the call, and it
-    /// stays in place until it is reaped. No lock is held and the caller is no interrupt.
+    /// stays in place until it is reaped. No lock is held, and [`may_block`](Self::may_block) holds.
     unsafe fn spawn(&self, thread: &Self::Thread, entry: Entry) -> Result<(), SpawnError>;
 
     /// Waits until the slot's thread has left its stack for good, which makes the slot vacant.
     /// The thread may not have returned from [`Entry::run`] yet, and may have a lower priority than
-    /// the caller, so this must sleep rather than spin.
+    /// the caller, so this must sleep rather than spin. Afterwards, all that it wrote is visible.
     ///
     /// # Safety
     ///
     /// `thread` was spawned into and not reaped since, and nothing else spawns into or reaps it
-    /// during the call. The caller is another thread, holds no lock and is no interrupt.
+    /// during the call. The caller is another thread, holds no lock, and [may block](Self::may_block).
     unsafe fn reap(thread: &Self::Thread);
 
     /// Starts a fresh thread to take over the caller's slot after a panic; reaping the slot then
@@ -106,7 +107,7 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     /// An address that is the same on every call from one thread, and that no other live thread
     /// gives. For a thread started by [`spawn`](Self::spawn) it lies within its `Thread`, which
     /// therefore has a size, from before [`Entry::run`] for as long as the thread runs any code: that
-    /// is how a pool knows its own workers.
+    /// is how a pool knows its own workers. In an interrupt it lies in no slot.
     fn current_thread() -> *const ();
 
     /// Calls `wait` with a signal for the calling thread that has not been notified. A lock is held
@@ -151,7 +152,7 @@ pub unsafe trait Platform: Clone + Default + Send + 'static {
     }
 
     /// Whether the caller may sleep: it is a thread, and has not masked interrupts or stopped the
-    /// scheduler. Asked only off the fast path. No lock of the pool is held.
+    /// scheduler. On the [`Embedded`] scale it is asked only off the fast path. No lock is held.
     fn may_block() -> bool {
         !Self::in_interrupt()
     }

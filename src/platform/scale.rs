@@ -4,7 +4,7 @@ use super::Platform;
 use crate::capacity::{HandleCapacity, Handles, NoHandles};
 use crate::queue::{Compact, Ring, Storage};
 
-/// [`Embedded`] or [`Hosted`].
+/// [`Embedded`] or [`Hosted`]. It is sealed.
 pub trait Scale: Traits + 'static {
     /// The handles of a pool that does not declare any number.
     type Handles: HandleCapacity;

@@ -14,7 +14,7 @@ use crate::platform::Platform;
 use crate::scheduler::{JobRoom, Parts, ResultRoom, RunState, Scheduler};
 use crate::time::Instant;
 
-/// Any [`Pool`](crate::Pool) or `OwnedPool` type, for code that works with all of them.
+/// Any [`Pool`](crate::Pool) or `OwnedPool` type, for code that works with all of them. It is sealed.
 ///
 /// ```
 /// use crewpool::{Executor, Shape};
@@ -38,7 +38,8 @@ pub struct Executor<S: Shape> {
 impl<S: Shape> Executor<S> {
     /// Runs `job` on a worker. If there is no room, the [`Rejection`](crate::Rejection) policy decides.
     ///
-    /// If the job panics, the hooks and statistics hear of it and its worker is replaced.
+    /// If the job panics, the hooks and statistics hear of it. Its worker carries on, on a fresh
+    /// thread where the platform [can](crate::platform::Platform::replace).
     ///
     /// # Errors
     ///

@@ -77,14 +77,10 @@ impl<To: Intake, J: Job + 'static> Request<To, J> {
         self
     }
 
-    /// Drops the job instead of starting it after `deadline`. Its handle then says
-    /// [`Expired`](crate::JoinError::Expired), once a worker has come to it.
-    pub fn start_by(self, deadline: impl Into<Instant>) -> Request<To, Expiring<J>> {
-        Request {
-            pool: self.pool,
-            job: Expiring { deadline: deadline.into(), job: self.job },
-            terms: self.terms,
-        }
+    /// Drops the job instead of starting it after `deadline`, on the pool's [clock](Executor::now).
+    /// Its handle then says [`Expired`](crate::JoinError::Expired), once a worker has come to it.
+    pub fn start_by(self, deadline: Instant) -> Request<To, Expiring<J>> {
+        Request { pool: self.pool, job: Expiring { deadline, job: self.job }, terms: self.terms }
     }
 
     /// If there is no room, hands the job back instead of applying the policy.
@@ -131,12 +127,16 @@ impl<S: Shape, J: Job + 'static> Request<&Executor<S>, J> {
     ///
     /// # Errors
     ///
-    /// Hands the job back if the pool is not running or has no worker.
+    /// Hands the job back if the pool is not running or has no worker. A future cannot wake itself
+    /// at a timeout, so [`wait_up_to`](Self::wait_up_to) is refused: use the executor's timeout.
     pub async fn execute_async(self) -> Result<(), Rejected<J>>
     where
         J: Job<Output = ()>,
     {
         let urgency = self.terms.urgency;
+        if let Patience::None = self.terms.patience {
+            return self.execute();
+        }
         self.with_room(|job, waiter, waker| {
             typed::plain(job, |job| waiter.admit(job, urgency, waker))
         })
@@ -150,6 +150,9 @@ impl<S: Shape, J: Job + 'static> Request<&Executor<S>, J> {
     /// Also if all the pool's handles are in use.
     pub async fn submit_async(self) -> Result<Handle<J::Output>, Rejected<J>> {
         let (pool, urgency) = (self.pool, self.terms.urgency);
+        if let Patience::None = self.terms.patience {
+            return self.submit();
+        }
         self.with_room(|job, waiter, waker| {
             typed::tracked(job, pool.reserve(), |job| waiter.admit(job, urgency, waker))
         })
@@ -161,6 +164,10 @@ impl<S: Shape, J: Job + 'static> Request<&Executor<S>, J> {
         mut offer: impl FnMut(J, &mut RoomWaiter<'_, S>, Waker) -> Result<T, Rejected<J>>,
     ) -> Result<T, Rejected<J>> {
         let scheduler = &self.pool.scheduler;
+        if let Patience::For(_) = self.terms.patience {
+            let reason = scheduler.refuse(Reason::AsyncTimeout, Origin::User);
+            return Err(Rejected::new(reason, self.job));
+        }
         let place = pin!(scheduler.place_in_line());
         let mut waiter = RoomWaiter::new(scheduler, place.as_ref());
         let mut waiting = Some(self.job);

@@ -42,19 +42,18 @@ impl<S: Shape> Executor<S> {
         self.schedule_at(platform::deadline::<S::Platform>(delay), job)
     }
 
-    /// Runs `job` once the pool's [clock](Self::now) has reached `due`, which on `Std` may also be a
-    /// `std::time::Instant`.
+    /// Runs `job` once the pool's [clock](Self::now) has reached `due`. For a
+    /// `std::time::Instant` there is `Std::instant`.
     ///
     /// # Errors
     ///
     /// As for [`schedule`](Self::schedule).
     pub fn schedule_at<J: Job<Output: 'static> + 'static>(
         &self,
-        due: impl Into<Instant>,
+        due: Instant,
         job: J,
     ) -> Result<Handle<J::Output>, Rejected<J>> {
         let () = Needs::<S>::TIMERS;
-        let due = due.into();
         typed::tracked(job, self.reserve(), |job| self.scheduler.schedule(job, due, None))
     }
 

@@ -10,6 +10,7 @@ use crate::error::{Reason, Rejected};
 use crate::handle::Handle;
 use crate::job::{DEFAULT_RESULT_WORDS, DEFAULT_WORDS, Job, RawJob, Room, Words};
 use crate::scheduler::{JobRoom, Refusal, ResultRoom, Terms};
+use crate::time::Instant;
 
 /// Submits jobs to some pool. It is two words, and `Copy`.
 ///
@@ -38,6 +39,7 @@ pub struct Submitter<
 trait AnyPool<R, V>: Sync + core::panic::RefUnwindSafe {
     fn admit(&self, job: RawJob<R, V>, terms: &Terms) -> Result<(), Refusal<RawJob<R, V>>>;
     fn reserve(&self) -> Result<Reservation, Reason>;
+    fn now(&self) -> Instant;
 }
 
 impl<S: Shape, R: Room, V: Room> AnyPool<R, V> for Executor<S> {
@@ -61,6 +63,10 @@ impl<S: Shape, R: Room, V: Room> AnyPool<R, V> for Executor<S> {
 
     fn reserve(&self) -> Result<Reservation, Reason> {
         Reservation::new(&self.scheduler)
+    }
+
+    fn now(&self) -> Instant {
+        Executor::now(self)
     }
 }
 
@@ -97,6 +103,11 @@ impl<'pool, const WORDS: usize, const RESULT_WORDS: usize> Submitter<'pool, WORD
     #[inline]
     pub fn job<J: Job + 'static>(self, job: J) -> Request<Self, J> {
         Request::new(self, job)
+    }
+
+    /// See [`Executor::now`].
+    pub fn now(self) -> Instant {
+        self.0.now()
     }
 }
 

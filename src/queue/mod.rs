@@ -27,6 +27,7 @@ impl From<i32> for Urgency {
 }
 
 /// A pool's queue: [`Fifo`], [`Lifo`], [`Priority`] or [`Handoff`], perhaps inside [`Timed`].
+/// It is sealed.
 ///
 /// In each, `N` is exactly how many jobs can wait, and `WORDS` is the room for one job's captures,
 /// in `usize`s. A handle, a scope and a start deadline each take 8 bytes of that room. The default

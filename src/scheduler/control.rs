@@ -7,6 +7,7 @@ use crate::sync::Word;
 
 /// Where a pool is in its life. It only ever moves forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[repr(u8)]
 pub enum RunState {
     /// It has not been started.

@@ -158,3 +158,17 @@ fn shutdown_wakes_every_future_with_an_error() {
         }
     });
 }
+
+#[test]
+fn an_awaited_submission_never_waits_longer_than_it_was_told_to() {
+    simulate(|| {
+        use embassy_futures::block_on;
+        let (pool, _) = saturated(Rejection::Block);
+        let request = || pool.job(|| ());
+        assert_eq!(reason(block_on(request().no_wait().execute_async())), Reason::Saturated);
+        assert_eq!(reason(block_on(request().no_wait().submit_async())), Reason::Saturated);
+        let timed = request().wait_up_to(ms(1)).execute_async();
+        assert_eq!(reason(block_on(timed)), Reason::AsyncTimeout);
+        assert_eq!(pool.stats().rejected, 3);
+    });
+}

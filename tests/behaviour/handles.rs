@@ -19,7 +19,13 @@ fn a_handle_has_no_outcome_until_its_job_ends() {
         let (pool, gate) = busy(Config::new());
         let handle = pool.submit(|| String::from("value")).unwrap();
         assert!(!handle.is_finished());
-        let handle = handle.try_join().unwrap_err().join_timeout(Duration::ZERO).unwrap_err();
+        let handle = handle.try_join().unwrap_err().into_handle();
+        let unfinished = handle.join_timeout(Duration::ZERO).unwrap_err();
+        assert_eq!(
+            format!("{unfinished:?}: {unfinished}"),
+            "Unfinished { .. }: the job did not finish in time"
+        );
+        let handle = unfinished.into_handle();
         let joiner = blocked(|| handle.join());
         gate.open();
         assert_eq!(joiner.join().unwrap(), "value");
@@ -32,8 +38,9 @@ fn a_join_that_times_out_does_so_on_time_and_leaves_the_job_alone() {
         let (pool, gate) = (start(sized(1, 1)), Gate::closed());
         let running = pool.submit(move || gate.wait()).unwrap();
         let queued = pool.submit(|| ()).unwrap();
-        let handles = [running, queued]
-            .map(|handle| times_out(ms(10), |timeout| handle.join_timeout(timeout)).unwrap_err());
+        let handles = [running, queued].map(|handle| {
+            times_out(ms(10), |timeout| handle.join_timeout(timeout)).unwrap_err().into_handle()
+        });
         gate.open();
         assert_matches!(handles.map(|handle| handle.join_timeout(HOUR)), [Ok(Ok(())), Ok(Ok(()))]);
     });

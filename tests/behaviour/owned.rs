@@ -96,7 +96,7 @@ fn scheduled_never_fires_early_by_the_real_clock() {
         let due = Instant::now() + ms(5);
         let handles = [
             pool.schedule(ms(5), Instant::now).unwrap(),
-            pool.schedule_at(due, Instant::now).unwrap(),
+            pool.schedule_at(Std::instant(due), Instant::now).unwrap(),
         ];
         assert!(handles.into_iter().all(|handle| handle.join().unwrap() >= due));
     });

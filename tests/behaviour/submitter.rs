@@ -71,3 +71,12 @@ fn a_pool_without_handles_says_so_at_run_time() {
         assert_eq!(notes(), ["plain"]);
     });
 }
+
+#[test]
+fn a_submitter_reads_its_pools_clock() {
+    simulate(|| {
+        let pool = start(sized(1, 1));
+        advance(HOUR);
+        assert_eq!(pool.submitter().now(), Instant::ZERO + HOUR);
+    });
+}

@@ -33,7 +33,7 @@ pub use signal::Signal;
 pub use thread::Thread;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/posix.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Guide;
 
 /// The POSIX platform, and the settings for its workers.
@@ -100,6 +100,10 @@ unsafe impl<const BYTES: usize> Platform for Posix<BYTES> {
     type Signal = Signal;
 
     const VACANT: Thread<BYTES> = Thread::vacant();
+
+    fn check(&self) -> Result<(), &'static str> {
+        stack::Stack::<BYTES>::check()
+    }
 
     unsafe fn spawn(&self, thread: &Thread<BYTES>, entry: Entry) -> Result<(), SpawnError> {
         // SAFETY: the caller's promises are passed on.

@@ -17,6 +17,14 @@ use crewpool::platform::SpawnError;
 /// No Linux machine has smaller pages.
 const SMALLEST_PAGE: usize = 4096;
 
+const TOO_SMALL: &str =
+    "raise `BYTES` in `Posix<BYTES>`: it must hold `PTHREAD_STACK_MIN` and two pages";
+
+fn page_size() -> usize {
+    // SAFETY: it has no preconditions, and every system knows its page size.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 /// Memory that Rust code never reads or writes, but only hands to a thread.
 pub struct Stack<const BYTES: usize>(UnsafeCell<MaybeUninit<[u8; BYTES]>>);
 
@@ -30,13 +38,17 @@ pub struct Pages {
 
 impl<const BYTES: usize> Stack<BYTES> {
     pub const fn new() -> Self {
-        const {
-            assert!(
-                BYTES >= libc::PTHREAD_STACK_MIN + 2 * SMALLEST_PAGE,
-                "raise `BYTES` in `Posix<BYTES>`: it must hold `PTHREAD_STACK_MIN` and two pages"
-            )
-        };
+        const { assert!(Self::suffices(SMALLEST_PAGE), "{}", TOO_SMALL) };
         Self(UnsafeCell::new(MaybeUninit::uninit()))
+    }
+
+    /// The same question as in `new`, with this machine's pages.
+    pub fn check() -> Result<(), &'static str> {
+        if Self::suffices(page_size()) { Ok(()) } else { Err(TOO_SMALL) }
+    }
+
+    const fn suffices(page: usize) -> bool {
+        BYTES >= libc::PTHREAD_STACK_MIN + 2 * page
     }
 
     pub fn contains(&self, address: *const ()) -> bool {
@@ -45,8 +57,7 @@ impl<const BYTES: usize> Stack<BYTES> {
 
     /// Fails if the memory does not cover even the guard page.
     pub fn pages(&self) -> Result<Pages, SpawnError> {
-        // SAFETY: it has no preconditions, and every system knows its page size.
-        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page = page_size();
         let start = self.0.get().cast::<c_void>();
         let unused = start.addr().next_multiple_of(page) - start.addr();
         let above_guard = BYTES.checked_sub(unused + page).ok_or(SpawnError)?;

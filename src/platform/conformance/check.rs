@@ -29,7 +29,7 @@ impl<P: Platform> Check<P> {
     const ALL: [Self; COUNT] = [
         Self::alone(Rule::Spawn, threads::runs_beside_caller),
         Self::alone(Rule::Identity, threads::knows_lead_from_caller),
-        Self::alone(Rule::NotInterrupt, |_| !P::in_interrupt()),
+        Self::alone(Rule::NotInterrupt, |_| !P::in_interrupt() && P::may_block()),
         Self::alone(Rule::MonotonicClock, clock::never_goes_back),
         Self::alone(Rule::ClockRate, clock::keeps_time),
         Self::alone(Rule::Resolution, clock::admits_its_step),

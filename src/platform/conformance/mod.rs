@@ -58,6 +58,9 @@ impl<P: Platform> Suite<P> {
     /// The first rule that the port broke, or that took over ten seconds to check. The suite's
     /// threads are then left asleep, and further runs give the same error.
     pub fn run(&'static self, platform: P, sleep: fn(Duration)) -> Result<(), Broken> {
+        if !P::may_block() {
+            return Err(Broken { rule: Rule::NotInterrupt, hung: false });
+        }
         self.0.run(platform, sleep)
     }
 }

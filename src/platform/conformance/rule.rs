@@ -10,7 +10,7 @@ pub enum Rule {
     Spawn,
     /// `current_thread` is one address: in its own slot for a worker, and in no slot for others.
     Identity,
-    /// `in_interrupt` is false on an ordinary thread.
+    /// `in_interrupt` is false on an ordinary thread, and `may_block` true.
     NotInterrupt,
     /// `now` never goes back.
     MonotonicClock,
@@ -48,7 +48,7 @@ impl Rule {
         match self {
             Self::Spawn => "`spawn` must run the entry on another thread",
             Self::Identity => "`current_thread` must be one address, in a slot only for its worker",
-            Self::NotInterrupt => "`in_interrupt` must be false on an ordinary thread",
+            Self::NotInterrupt => "a thread must not be `in_interrupt`, and must pass `may_block`",
             Self::MonotonicClock => "`now` must never go back",
             Self::ClockRate => "`now` must count nanoseconds of real time",
             Self::Resolution => "`resolution` must be at least one step of the clock",

@@ -157,7 +157,9 @@ impl<P: Platform> Stage<P> {
     /// Sleeps without the port's help.
     pub fn sleep(&self, duration: Duration) {
         // SAFETY: checks run only once `setup` is written, and this field does not change then.
-        unsafe { ((*self.setup.get().cast::<Setup<P>>()).sleep)(duration) }
+        let sleep = unsafe { (*self.setup.get().cast::<Setup<P>>()).sleep };
+        // Unwinding from here could free a signal that another thread is about to notify.
+        crate::panic::swallow(|| sleep(duration));
     }
 
     /// Whether `condition` comes true before the suite's patience runs out.

@@ -4,5 +4,6 @@ static POOL: Pool<Std, 1, Fifo<1>, NoHandles> = Pool::new();
 
 fn main() {
     // error: has no handles ... Handles<8>
-    POOL.submit(|| ()).unwrap();
+    // error: result is too large ... Declare handles ... Handles<8>
+    POOL.submit(|| 42).unwrap();
 }

@@ -105,7 +105,8 @@ impl World {
             return false;
         }
         if self.one_in(self.clock_jump) {
-            self.now = self.now + Duration::from_micros(self.pick(&[10, 50, 1_000, 100_000]));
+            let jump = Duration::from_micros(self.pick(&[10, 50, 1_000, 100_000]));
+            self.now += jump;
         }
         self.one_in(self.preemption) && {
             self.me().stalled_until = self.steps + self.pick(&[0, 0, 10, 40, 300]);

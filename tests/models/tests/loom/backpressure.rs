@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use crewpool::{Config, Fifo, Handoff, Queue, Reason};
-use crewpool_models::{Model, block_on, engine, poll_once};
+use crewpool_models::{block_on, engine, poll_once};
 
 use crate::stage::*;
 

@@ -39,7 +39,7 @@ fn a_join_that_times_out_as_the_job_finishes_loses_nothing() {
     model::<Fifo<4>>(one_worker, |pool| {
         race();
         let handle = pool.submit(|| engine::advance(TICK)).unwrap();
-        handle.join_timeout(TICK).unwrap_or_else(|handle| handle.join()).unwrap();
+        handle.join_timeout(TICK).unwrap_or_else(|late| late.into_handle().join()).unwrap();
     });
 }
 

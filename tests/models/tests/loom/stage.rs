@@ -5,8 +5,13 @@ use std::time::Duration;
 
 use crewpool::{Config, Fifo, Handles, Pool, Queue, Timers};
 use crewpool_models::engine::{self, Signal};
-use crewpool_models::{Model, OnOneRealThread, live_workers};
+use crewpool_models::{OnOneRealThread, live_workers};
 use loom::cell::UnsafeCell;
+
+#[cfg(feature = "embedded")]
+pub type Model = crewpool_models::Model<crewpool::platform::Embedded>;
+#[cfg(not(feature = "embedded"))]
+pub type Model = crewpool_models::Model;
 
 pub type ModelPool<Q = Fifo<4>> = Pool<Model, 2, Q, Handles<3>, Timers<2>>;
 

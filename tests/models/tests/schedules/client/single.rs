@@ -154,9 +154,9 @@ pub(super) fn use_handle(job: usize, handle: Handle<Value>, depth: Depth) {
         return drop(handle);
     } else if one_in(4) {
         let (timeout, began) = (some_time(), engine::now());
-        handle.join_timeout(timeout).unwrap_or_else(|handle| {
+        handle.join_timeout(timeout).unwrap_or_else(|unfinished| {
             assert!(engine::now() >= began + timeout, "a join timed out early");
-            handle.join()
+            unfinished.into_handle().join()
         })
     } else if depth == Depth::Client && one_in(3) {
         block_on(handle, misbehave)

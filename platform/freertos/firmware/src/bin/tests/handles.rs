@@ -25,11 +25,11 @@ fn counting_waker() -> Waker {
 tests! {
     fn a_handle_can_be_polled_and_joined_with_a_timeout() {
         let (pool, release, _finish) = busy_pool!(workers_at(ABOVE), Fifo<4>);
-        let handle = pool.submit(|| 6 * 7).unwrap().try_join().unwrap_err();
+        let handle = pool.submit(|| 6 * 7).unwrap().try_join().unwrap_err().into_handle();
         let (unfinished, ticks) = timed(|| handle.join_timeout(millis(10)).unwrap_err());
         assert_eq!(ticks, 11);
         release.bump();
-        assert_eq!(unfinished.join().unwrap(), 42);
+        assert_eq!(unfinished.into_handle().join().unwrap(), 42);
     }
 
     fn handles_run_out_with_an_error_and_dropped_ones_do_not_count() {
