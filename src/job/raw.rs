@@ -129,7 +129,7 @@ const fn dropper<T>() -> Dropper {
 /// A job in a room `R`, whose result fits a room `V`.
 ///
 /// It has no destructor, since user code must not run wherever a job happens to be dropped. It ends
-/// in [`recover`](Self::recover), or in [`call`](Self::call) or [`discard`](Self::discard). Those two
+/// in [`recover`](Self::recover), or by being called, discarded or thrown away. Those
 /// leave it *spent* instead of taking it by value, since moving it costs more than a small job.
 #[must_use = "a job that is neither called nor discarded leaks"]
 #[repr(C)]
@@ -297,8 +297,10 @@ impl<R: Room, V: Room> RawJob<R, V> {
     }
 
     /// Drops a job that no scope waits for.
-    pub fn throw_away(mut self) {
-        drop(self.discard(JoinError::Discarded));
+    #[inline]
+    pub fn throw_away(&mut self) {
+        self.drop_captures();
+        self.vtable = Vtable::SPENT;
     }
 
     /// # Safety

@@ -65,7 +65,7 @@ impl<S: Shape> Unstarted<S> {
 
 impl<S: Shape> Drop for Unstarted<S> {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(StoredJob::<S>::throw_away);
+        self.0.iter_mut().for_each(StoredJob::<S>::throw_away);
     }
 }
 

@@ -235,15 +235,18 @@ impl<S: Shape, I: Iterator<Item: Job<Output: 'static> + 'static>> Completions<'_
         let job = self.next_job()?;
         let submitted = match &mut self.group {
             Err(reason) => Err(Rejected::new(*reason, job)),
-            Ok(group) => {
-                group.submit(job, self.position, &Terms::new(Origin::Pool, patience), |refusal| {
+            Ok(group) => group.submit(
+                job,
+                self.position,
+                &Terms::new(Origin::Pool, patience),
+                |mut refusal| {
                     if refusal.reason != Reason::WouldDeadlock {
                         return Err(refusal);
                     }
-                    self.scheduler.run_on_caller(refusal.job);
+                    self.scheduler.run_on_caller(&mut refusal.job);
                     Ok(())
-                })
-            }
+                },
+            ),
         };
         self.position += usize::from(submitted.is_ok());
         Some(submitted.map_err(|rejected| {

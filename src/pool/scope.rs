@@ -98,7 +98,9 @@ impl<'scope, S: Shape> Scope<'scope, '_, S> {
         let job = unsafe { RawJob::scoped(job, &self.latch) };
         let patience = if need == Need::MustRun { Patience::Policy } else { Patience::None };
         match self.scheduler.admit(job, &Terms::new(Origin::Pool, patience)) {
-            Err(refusal) if need == Need::MustRun => self.scheduler.run_on_caller(refusal.job),
+            Err(mut refusal) if need == Need::MustRun => {
+                self.scheduler.run_on_caller(&mut refusal.job)
+            }
             Err(refusal) => self.scheduler.drop_scoped(refusal.job),
             // The owner may be the only worker that is free to run it.
             Ok(()) if self.owner_is_worker && self.latch.is_closed() => {

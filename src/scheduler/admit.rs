@@ -73,6 +73,25 @@ impl<S: Parts> Offer<S> {
         Self { job: Some(job), urgency, origin }
     }
 
+    /// Has `spend` run or drop the job where it is, since moving it costs more than a small job.
+    #[inline(always)]
+    pub fn consume(&mut self, spend: impl FnOnce(&mut StoredJob<S>)) {
+        /// Empties the offer even if the job panics, or a spent job could be handed back.
+        struct Emptying<'a, J>(&'a mut Option<J>);
+
+        impl<J> Drop for Emptying<'_, J> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                *self.0 = None;
+            }
+        }
+
+        let emptying = Emptying(&mut self.job);
+        if let Some(job) = emptying.0 {
+            spend(job);
+        }
+    }
+
     #[inline]
     pub fn outcome(self, result: Result<(), Reason>) -> Admission<S> {
         match (result, self.job) {
@@ -144,9 +163,12 @@ impl<S: Parts> Scheduler<S> {
         if !Self::POLLS && !state.unlocked(S::Platform::may_block) {
             return Self::conclude(state, Err(Reason::InInterrupt), offer.origin);
         }
-        let placement = self.offer(&mut state, offer);
-        if !matches!(placement, Err(Reason::Saturated)) {
-            return Self::conclude(state, placement, offer.origin);
+        // A pool that sheds load comes here for most jobs, having just found no room.
+        if !(Self::POLLS && self.has_only_the_queue(&state)) {
+            let placement = self.offer(&mut state, offer);
+            if !matches!(placement, Err(Reason::Saturated)) {
+                return Self::conclude(state, placement, offer.origin);
+            }
         }
         if Event::ENABLED {
             state.unlocked(|| Event::Saturated.report());
@@ -157,33 +179,52 @@ impl<S: Parts> Scheduler<S> {
             (Patience::Policy, policy) if offer.origin == Origin::User => (policy, None),
             _ => (Rejection::Abort, None),
         };
-        match state.reject {
+        match state.reject.filter(|_| !matches!(policy, Rejection::Abort)) {
             Some(reject) => reject(self, state, offer, policy, timeout),
-            None => Self::conclude(state, Err(Reason::Saturated), offer.origin),
+            None => Err(Self::count_refusal(state, Reason::Saturated, offer.origin)),
         }
+    }
+
+    /// Whether a job that finds no room in the queue has nowhere else to go.
+    #[inline]
+    pub(super) fn has_only_the_queue(&self, state: &State<S>) -> bool {
+        !Self::HANDS_OFF
+            && state.open
+            && self.workers() >= state.settings.max
+            && !Self::has_sleeper(state)
     }
 
     /// Releases the lock, and wakes the worker or counts the refusal.
     #[inline]
     pub(super) fn conclude(
-        mut state: Locked<'_, S>,
+        state: Locked<'_, S>,
         placement: Placement<S>,
         origin: Origin,
     ) -> Result<(), Reason> {
-        if placement
-            .as_ref()
-            .is_err_and(|&reason| origin == Origin::User && reason != Reason::NotStarted)
-        {
-            state.rejected += 1;
+        match placement {
+            Ok(wakeup) => {
+                drop(state);
+                wakeup.send();
+                Ok(())
+            }
+            Err(reason) => Err(Self::count_refusal(state, reason, origin)),
         }
-        drop(state);
-        placement.map(Wakeup::send)
+    }
+
+    #[inline]
+    pub(super) fn count_refusal(
+        mut state: Locked<'_, S>,
+        reason: Reason,
+        origin: Origin,
+    ) -> Reason {
+        state.rejected += u64::from(origin == Origin::User && reason != Reason::NotStarted);
+        reason
     }
 
     /// Counts a refusal that was decided without the lock.
     #[cold]
     pub fn refuse(&self, reason: Reason, origin: Origin) -> Reason {
-        Self::conclude(self.state.lock(), Err(reason), origin).err().unwrap_or(reason)
+        Self::count_refusal(self.state.lock(), reason, origin)
     }
 
     #[inline]

@@ -6,7 +6,6 @@ use super::admit::Offer;
 use super::{Locked, Parts, Scheduler, StoredJob};
 use crate::config::{Overflow, Rejection};
 use crate::error::{JoinError, Reason};
-use crate::handle::Notice;
 use crate::panic::contain;
 use crate::platform;
 use crate::queue::Storage;
@@ -24,12 +23,14 @@ impl<S: Parts> Scheduler<S> {
         timeout: Option<Duration>,
     ) -> Result<(), Reason> {
         match policy {
-            Rejection::Abort => return Self::conclude(state, Err(Reason::Saturated), offer.origin),
+            Rejection::Abort => {
+                return Err(Self::count_refusal(state, Reason::Saturated, offer.origin));
+            }
             Rejection::CallerRuns => {
                 drop(state);
-                offer.job.take().into_iter().for_each(|job| self.run_on_caller(job));
+                offer.consume(|job| self.run_on_caller(job));
             }
-            Rejection::Discard => self.discard(state, offer.job.take(), Wakeup::NOBODY),
+            Rejection::Discard => offer.consume(|job| self.discard(state, job, Wakeup::NOBODY)),
             Rejection::DiscardOldest => return self.displace(state, offer),
             Rejection::Block => {
                 let deadline = timeout.map_or(Instant::NEVER, platform::deadline::<S::Platform>);
@@ -58,50 +59,57 @@ impl<S: Parts> Scheduler<S> {
         };
         if let Err(panic) = contain(|| handler(Overflow(&mut decide))) {
             // The job cannot be handed back through a panic.
-            self.discard(self.state.lock(), offer.job.take(), Wakeup::NOBODY);
+            offer.consume(|job| self.discard(self.state.lock(), job, Wakeup::NOBODY));
             panic.resume();
         }
         decided.unwrap_or_else(|| Err(self.refuse(Reason::Saturated, offer.origin)))
     }
 
     /// Queues the job, in place of the oldest if there is still no room.
+    #[inline(never)]
     fn displace(&self, mut state: Locked<'_, S>, offer: &mut Offer<S>) -> Result<(), Reason> {
-        let placement = self.offer(&mut state, offer);
-        if !matches!(placement, Err(Reason::Saturated)) {
-            return Self::conclude(state, placement, offer.origin);
+        if !self.has_only_the_queue(&state) {
+            let placement = self.offer(&mut state, offer);
+            if !matches!(placement, Err(Reason::Saturated)) {
+                return Self::conclude(state, placement, offer.origin);
+            }
         }
         let mut taking = self.taking.lock();
         // Workers may have made room up to this moment.
         let full = !self.has_room(&mut state);
-        let oldest = full
-            .then(|| self.queue.remove(&mut state.back, &mut taking.front, |job| !job.is_scoped()));
+        let mut oldest = None;
+        if full {
+            oldest = self.queue.remove(&mut state.back, &mut taking.front, |job| !job.is_scoped());
+        }
         drop(taking);
-        if let Some(None) = oldest {
-            return Self::conclude(state, placement, offer.origin);
+        if full && oldest.is_none() {
+            return Err(Self::count_refusal(state, Reason::Saturated, offer.origin));
         }
         // The queue takes a push only once it has seen the room.
         self.queue.len(&mut state.back);
         let wakeup = self.enqueue_offer(&mut state, offer);
-        self.discard(state, oldest.flatten(), wakeup);
+        match &mut oldest {
+            Some(job) => self.discard(state, job, wakeup),
+            None => return Self::conclude(state, Ok(wakeup), offer.origin),
+        }
         Ok(())
     }
 
     /// Settles a job as discarded under the lock that it was last seen under, and then drops it.
-    #[inline]
+    #[inline(always)]
     fn discard(
         &self,
         mut state: Locked<'_, S>,
-        job: Option<StoredJob<S>>,
+        job: &mut StoredJob<S>,
         wakeup: Wakeup<S::Platform>,
     ) {
-        state.discarded += u64::from(job.is_some());
-        let handle = job.as_ref().and_then(|job| self.handle_of(job));
-        let notice = handle.map_or(Notice::NOBODY, |(cells, ticket)| {
-            cells.fail(ticket, JoinError::Discarded).notice
-        });
+        state.discarded += 1;
+        let notice = self
+            .handle_of(job)
+            .map(|(cells, ticket)| cells.fail(ticket, JoinError::Discarded).notice);
         drop(state);
         wakeup.send();
-        job.into_iter().for_each(StoredJob::<S>::throw_away);
-        self.deliver(notice);
+        job.throw_away();
+        notice.into_iter().for_each(|notice| self.deliver(notice));
     }
 }

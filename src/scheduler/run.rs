@@ -296,14 +296,14 @@ impl<S: Parts> Scheduler<S> {
 
     /// Runs a job that no worker has, without hooks or counters. A panic that nobody else waits for
     /// continues in the caller.
-    pub fn run_on_caller(&self, mut job: StoredJob<S>) {
+    pub fn run_on_caller(&self, job: &mut StoredJob<S>) {
         if job.is_plain() {
             let token = Token { cancelled: &Flag::lowered(), pool: self };
             return job.call_plain(&token).unwrap_or_else(|panic| panic.resume());
         }
         let runner = pin!(Runner::new(self.cells()));
         let runner = runner.as_ref();
-        if let Some(ticket) = Self::ticket_of(&job) {
+        if let Some(ticket) = Self::ticket_of(job) {
             runner.begin(ticket);
         }
         let mut output = Output::none();

@@ -193,7 +193,7 @@ impl<S: Parts> Scheduler<S> {
     pub(super) fn cancel_withdrawn(
         &self,
         mut state: Locked<'_, S>,
-        job: StoredJob<S>,
+        mut job: StoredJob<S>,
         timer: Option<Slot>,
     ) {
         let failure =
@@ -234,7 +234,7 @@ impl<S: Parts> Scheduler<S> {
                 })
             });
             match leftover.flatten() {
-                Some(job) => state.unlocked(|| self.run_on_caller(job)),
+                Some(mut job) => state.unlocked(|| self.run_on_caller(&mut job)),
                 None => {
                     let poller = self.poller_if(slot.is_some());
                     // Without a deadline it cannot time out.
@@ -283,7 +283,7 @@ impl<S: Parts> Host for Scheduler<S> {
         let mut state = self.state.lock();
         let mut taking = self.taking.lock();
         let failure = cells.fail(ticket, JoinError::Cancelled);
-        let job = match (failure.was, failure.timer) {
+        let mut job = match (failure.was, failure.timer) {
             (Cancelled::Finished, _) => return Cancelled::Finished,
             (Cancelled::Running, _) => None,
             (Cancelled::Waiting, Some(timer)) => self.remove_timer(&mut state, timer),
@@ -298,7 +298,7 @@ impl<S: Parts> Host for Scheduler<S> {
         }
         drop(state);
         failure.sleeper.into_iter().for_each(|key| self.wake(key));
-        job.into_iter().for_each(StoredJob::<S>::throw_away);
+        job.iter_mut().for_each(StoredJob::<S>::throw_away);
         self.deliver(failure.notice);
         failure.was
     }

@@ -266,3 +266,16 @@ fn a_handler_that_may_not_block_is_refused_whatever_could() {
         }
     });
 }
+
+#[test]
+fn a_job_that_panics_in_a_handler_is_neither_handed_back_nor_discarded() {
+    simulate(|| {
+        let (catching, _) =
+            saturated(Rejection::Handler(|overflow| note(panic_of(|| overflow.run()))));
+        assert!(catching.execute(|| fail("job")).is_ok());
+        assert_eq!(notes(), ["job"]);
+        let (pool, _) = saturated(Rejection::Handler(|overflow| overflow.run()));
+        assert_eq!(panic_of(|| pool.execute(|| fail("job"))), "job");
+        assert_eq!(pool.stats().discarded, 0);
+    });
+}
