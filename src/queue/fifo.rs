@@ -10,6 +10,7 @@
 #![allow(unsafe_code, reason = "shares the ring between two locks")]
 
 use core::cell::UnsafeCell;
+use core::convert::identity;
 use core::mem::{ManuallyDrop, MaybeUninit};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -115,7 +116,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
             super::bring_to_start(cells.iter_mut().take(position + 1));
             Some(())
         })?;
-        self.pop_front(front)
+        self.pop_front(front, identity)
     }
 
     fn remove_spare(&self, back: &mut Back<T>, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
@@ -180,7 +181,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
     }
 
     #[inline(always)]
-    fn pop_front(&self, front: &mut Front<T>) -> Option<T> {
+    fn pop_front<R>(&self, front: &mut Front<T>, receive: impl FnOnce(T) -> R) -> Option<R> {
         let popped = self.popped.load(Relaxed);
         if front.ready == 0 {
             front.ready = self.pushed.load(Acquire).wrapping_sub(popped) / ITEM;
@@ -194,8 +195,9 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
         front.ready = front.ready.checked_sub(1)?;
         // SAFETY: an item has been pushed, so the ring is open, and it has not been popped.
         let item = unsafe { front.consumer.as_mut().unwrap_unchecked().dequeue_unchecked() };
+        let received = receive(item);
         self.popped.store(popped.wrapping_add(ITEM), Release);
-        Some(item)
+        Some(received)
     }
 
     #[inline]
@@ -207,7 +209,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
 
     #[inline]
     fn pop(&self, back: &mut Back<T>, front: &mut Front<T>) -> Option<T> {
-        self.pop_front(front).or_else(|| self.take_spare(back))
+        self.pop_front(front, identity).or_else(|| self.take_spare(back))
     }
 
     fn remove(

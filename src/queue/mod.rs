@@ -131,9 +131,10 @@ pub trait Storage<T>: Send + Sync + Sized + 'static {
     /// Adds an item. The caller has checked that there is room.
     fn push(&self, back: &mut Self::Back, item: T, urgency: Urgency);
 
-    /// Takes the next item, if that can be done without the back.
+    /// Takes the next item, if that can be done without the back. It goes straight to `receive`,
+    /// since returning it would copy it twice more.
     #[inline]
-    fn pop_front(&self, _: &mut Self::Front) -> Option<T> {
+    fn pop_front<R>(&self, _: &mut Self::Front, _receive: impl FnOnce(T) -> R) -> Option<R> {
         None
     }
 

@@ -96,9 +96,8 @@ impl<S: Parts> Scheduler<S> {
         {
             return Err(Miss::StandBack(hints));
         }
-        match self.queue.pop_front(&mut taking.front) {
-            Some(taken) => *job = taken,
-            None => return Err(if taking.idle_wanted { Miss::Detour } else { Miss::Empty }),
+        if self.queue.pop_front(&mut taking.front, |taken| *job = taken).is_none() {
+            return Err(if taking.idle_wanted { Miss::Detour } else { Miss::Empty });
         }
         taking.count_active();
         me.begin(job);
