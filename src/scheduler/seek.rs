@@ -227,8 +227,10 @@ impl<S: Parts> Scheduler<S> {
         let polls =
             Self::POLLS && Self::HANDS_OFF && me.polls && self.taking.lock().active < me.poll_limit;
         self.sleep_idle(state, line, me.slot, deadline, self.poller_if(polls));
-        me.shared_polls = 0;
         me.polls = Self::POLLS && S::Platform::now().since(now) < SHORT_SLEEP;
+        if line == Line::IdleLast || !me.polls {
+            me.shared_polls = 0;
+        }
     }
 
     #[cold]

@@ -114,6 +114,8 @@ impl<'a, P: Platform> Poller<'a, P> {
         if last & CONFIRMED != 0 && millis(before).wrapping_sub(last & !CONFIRMED) < CROWDED_MILLIS
         {
             self.spent += COST_WHEN_CROWDED;
+            // Perhaps nothing came because this thread kept the other off the CPU.
+            self.shared_cpu |= self.spent >= BUDGET;
             return spin(1);
         }
         P::yield_now();
