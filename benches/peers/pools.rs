@@ -54,6 +54,15 @@ pub trait Workload: Copy + 'static {
         self.against_peers(ours::<Fifo<LONG>>(Config::fixed(workers)), workers)
     }
 
+    /// With a queue of 16, and so only on the peers that can be bounded.
+    fn on_short_queues(self) -> Vec<Contender> {
+        vec![
+            self.on(ours::<Fifo<16>>(Config::fixed(2))),
+            self.on(Crossbeam::new(2, 16)),
+            self.on(threadfin::builder().size(2).queue_limit(16).build()),
+        ]
+    }
+
     fn against_peers(self, ours: impl Pool, workers: usize) -> Vec<Contender> {
         blocking::set_max_blocking_threads(NonZeroUsize::new(workers).unwrap());
         let tokio =

@@ -6,6 +6,7 @@ use std::sync::Barrier;
 use crewpool::{Config, Fifo};
 use futures_lite::future::block_on;
 
+use super::other_sizes;
 use crate::contest::{Contender, Row};
 use crate::measure::{leak, nanos_each};
 use crate::pools::{LONG, Pool, Workload, ours, ours_owned, rayon};
@@ -19,7 +20,7 @@ fn batches(size: u64) -> u64 {
 
 pub fn rows() -> Vec<Row> {
     let row = |name, contenders: fn() -> Vec<Contender>| Row::new(name, "ns", "2", contenders);
-    vec![
+    let mut rows = vec![
         row("submit and join, one at a time", || {
             let rayon = rayon(2);
             let install = move || {
@@ -36,7 +37,7 @@ pub fn rows() -> Vec<Row> {
         .headline("Submit and join, one at a time"),
         row("submit and join, 64 at a time", || Join(64).on_all(2))
             .headline("Submit and join, 64 at a time"),
-        row("submit and join, 64 at a time, 8 workers", || Join(64).on_all(8)),
+        row("submit and join, 64 at a time, queue of 16", || Join(64).on_short_queues()),
         row("submit and join, 64 at a time, owned pool", || {
             Join(64).against_peers(ours_owned(2), 2)
         }),
@@ -56,7 +57,12 @@ pub fn rows() -> Vec<Row> {
             Join(64).on_all(2).into_iter().skip(1).chain([ours]).collect()
         }),
         row("submit and cancel, 64 waiting", cancellers),
-    ]
+    ];
+    let sized = |name, contenders: fn(usize) -> _| other_sizes(name, "ns", "2", contenders);
+    rows.extend(sized("submit and join, one at a time", |workers| Join(1).on_all(workers)));
+    rows.extend(sized("submit and join, 64 at a time", |workers| Join(64).on_all(workers)));
+    rows.extend(sized("submit and `.await`, 64 at a time", |workers| Await(64).on_all(workers)));
+    rows
 }
 
 /// Submits this many, and then joins them.

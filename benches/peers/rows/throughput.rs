@@ -6,13 +6,12 @@ use std::process::{Command, Stdio};
 use std::sync::Barrier;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-use crewpool::{Config, Fifo};
-
+use super::other_sizes;
 use crate::contest::{Contender, Row, Side};
 use crate::measure::{
     Counter, Work, cpus, leak, nanos_each, nanos_per_job, peak_kibibytes, tally, until,
 };
-use crate::pools::{Crossbeam, LONG, Pool, Workload, ours, ours_owned};
+use crate::pools::{LONG, Pool, Workload, ours_owned};
 
 pub fn rows() -> Vec<Row> {
     let flood = |name: &str, contenders: fn() -> Vec<Contender>| {
@@ -33,21 +32,18 @@ pub fn rows() -> Vec<Row> {
         flood("through a `Submitter`", || {
             Flood::<3>::ONE.against_peers(ours_owned(2).submitter(), 2)
         }),
-        flood("queue of 16", || {
-            let flood = Flood::<3> { jobs: 8_000, submitters: 1 };
-            let threadfin = threadfin::builder().size(2).queue_limit(16).build();
-            vec![
-                flood.on(ours::<Fifo<16>>(Config::fixed(2))),
-                flood.on(Crossbeam::new(2, 16)),
-                flood.on(threadfin),
-            ]
-        }),
+        flood("queue of 16", || Flood::<3> { jobs: 8_000, submitters: 1 }.on_short_queues()),
         Row::new("burst of 64, then wait", "ns", "2.5", || Burst.on_all(2))
             .headline("Burst of 64, then wait"),
-        Row::new("burst of 64, 8 workers", "ns", "2.5", || Burst.on_all(8)),
+        Row::new("burst of 64, owned pool", "ns", "2.5", || Burst.against_peers(ours_owned(2), 2)),
+        Row::new("burst of 64, queue of 16", "ns", "2.5", || Burst.on_short_queues()),
+    ];
+    rows.extend(other_sizes("burst of 64", "ns", "2.5", |workers| Burst.on_all(workers)));
+    rows.push(
         Row::new("jobs that submit jobs", "ns", "1", || Tree.on_all(2))
             .headline("Jobs that submit jobs"),
-    ];
+    );
+    rows.extend(other_sizes("jobs that submit jobs", "ns", "1", |workers| Tree.on_all(workers)));
     rows.extend([1, 10, 100].map(|micros| {
         Row::new(format!("jobs of {micros} µs"), "ns", "1", move || {
             let busy = Busy { work: Work::micros(micros as f64), jobs: 20_000 / micros + 200 };
