@@ -7,6 +7,8 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use crate::measure::await_quiet;
+
 const MIN_ROUNDS: usize = 15;
 const MAX_ROUNDS: usize = 101;
 const TIME_PER_ROW: Duration = Duration::from_secs(2);
@@ -112,8 +114,7 @@ impl Row {
             }
             fastrand::shuffle(&mut order);
             for &next in &order {
-                // Lets the previous pool's workers stop polling.
-                std::thread::sleep(Duration::from_micros(500));
+                await_quiet();
                 series[next].samples.push((contenders[next].sample)());
             }
         }

@@ -97,6 +97,18 @@ pub fn cpu_time() -> Duration {
     clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).expect("the process's CPU clock").into()
 }
 
+/// Sleeps until the previous pool's workers have stopped polling, which takes 64 of them a while.
+pub fn await_quiet() {
+    const GLANCE: Duration = Duration::from_micros(500);
+    for _ in 0..100 {
+        let before = cpu_time();
+        std::thread::sleep(GLANCE);
+        if cpu_time() - before < GLANCE / 4 {
+            break;
+        }
+    }
+}
+
 /// How often the process's threads have gone to sleep.
 pub fn sleeps() -> f64 {
     getrusage(UsageWho::RUSAGE_SELF).expect("resource usage").voluntary_context_switches() as f64

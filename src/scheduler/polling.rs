@@ -2,7 +2,7 @@
 
 use super::run::Worker;
 use super::seek::Miss;
-use super::{Parts, Scheduler, StoredJob};
+use super::{Locked, Parts, Scheduler, StoredJob, Taking};
 use crate::queue::Storage;
 use crate::sync::Poller;
 
@@ -37,10 +37,7 @@ impl<S: Parts> Scheduler<S> {
                     .map_err(|miss| if miss == Miss::Empty { Miss::Detour } else { miss });
             }
         }
-        // A slice that went to the pool's own work was not lost.
-        if poller.lost_slice && self.taking.lock().completed - me.completed_seen < BUSY_SLICE {
-            poller.report_crowding();
-        }
+        self.judge_slice(poller, me.completed_seen);
         // Taking turns with the submitter is slow, and the system looks for a free CPU only when it
         // wakes a thread. So sleep next time, behind any worker that may be better placed.
         let could_move = poller.shared_cpu && self.shared.multicore.get();
@@ -51,5 +48,26 @@ impl<S: Parts> Scheduler<S> {
             wakeup.send();
         }
         found
+    }
+
+    /// Has a woken worker yield once if the others and a submitter can fill every CPU. No further
+    /// worker is woken meanwhile, so short jobs are not drowned in a chain of wake-ups. If those
+    /// others are blocked rather than running, the yield returns at once.
+    pub(super) fn defer_to_busy_cpus(&self, state: &mut Locked<'_, S>) {
+        let Taking { active, completed, .. } = *self.taking.lock();
+        if state.poll_limit > 0 && active >= state.poll_limit - 1 {
+            state.unlocked(|| {
+                let mut poller = self.poller();
+                poller.give_way();
+                self.judge_slice(&mut poller, completed);
+            });
+        }
+    }
+
+    /// Reports a lost time slice, unless it went to the pool's own work.
+    fn judge_slice(&self, poller: &mut Poller<'_, S::Platform>, completed_before: u64) {
+        if poller.lost_slice && self.taking.lock().completed - completed_before < BUSY_SLICE {
+            poller.report_crowding();
+        }
     }
 }

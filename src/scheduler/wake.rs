@@ -102,6 +102,9 @@ impl<S: Parts> Scheduler<S> {
     ) {
         self.publish_sleepers(!state.waking);
         sync::sleep(state, line, Key(slot), deadline, poller);
+        if Self::POLLS && state.waking {
+            self.defer_to_busy_cpus(state);
+        }
         // If the wake-up in flight is another's, this only allows one more.
         state.waking = false;
         self.publish_sleepers(Self::has_sleeper(state));

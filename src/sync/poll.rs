@@ -107,7 +107,8 @@ impl<'a, P: Platform> Poller<'a, P> {
         true
     }
 
-    fn give_way(&mut self) {
+    /// Yields, unless the machine is crowded.
+    pub fn give_way(&mut self) {
         let Some(crowded_at) = self.crowded_at else { return };
         let before = P::now();
         let last = crowded_at.load(Relaxed);
