@@ -26,11 +26,21 @@ use crate::platform::{Platform, Traits};
 use crate::sync::{Empty, Guard, Key, Mutex, Padded, Word};
 
 /// A cell's index plus one, or zero for none.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CellLink(pub u32);
 
 impl CellLink {
     pub const NONE: Self = Self(0);
+
+    /// The cell that is probably three jobs further on, or none. Handles that are made in a loop
+    /// tend to get neighbouring cells, in one direction or the other.
+    #[inline]
+    pub fn guess_ahead(self, previous: Self) -> Self {
+        match self.0.wrapping_sub(previous.0).cast_signed() {
+            step @ (-1 | 1) => Self(self.0.wrapping_add_signed(3 * step)),
+            _ => Self::NONE,
+        }
+    }
 }
 
 #[repr(u8)]
@@ -116,7 +126,7 @@ struct FreeList {
 
 /// All the cells of a pool.
 pub struct Cells<P: Platform, V, C: ?Sized = [Cell<P, V>]> {
-    free: Padded<P, Mutex<P, FreeList>>,
+    free: Padded<P::Scale, Mutex<P, FreeList>>,
     room: core::marker::PhantomData<fn(V)>,
     cells: C,
 }
@@ -206,14 +216,15 @@ impl<P: Platform, V: Room> Cells<P, V> {
         (state.ticket == ticket && !matches!(state.phase, Phase::Free)).then_some((cell, state))
     }
 
-    /// Asks for the cache lines of the cell `distance` from this ticket's. Handles that are made in a
-    /// loop tend to get neighbouring cells, in one direction or the other.
+    /// Asks for the cache lines of a cell.
     #[inline]
-    pub(super) fn prefetch(&self, ticket: Ticket, distance: isize) {
-        let index = (self.link_to(ticket).0 as isize - 1).wrapping_add(distance);
-        let cell = self.cells.as_ptr().wrapping_offset(index).cast::<u8>();
-        P::Scale::prefetch_to_write(cell);
-        P::Scale::prefetch_to_write(cell.wrapping_add(size_of::<Cell<P, V>>() - 1));
+    pub(super) fn prefetch(&self, link: CellLink) {
+        if let Some(cell) = self.follow(link) {
+            P::Scale::prefetch_to_write(core::ptr::from_ref(cell).cast());
+            P::Scale::prefetch_to_write(
+                core::ptr::from_ref(cell).wrapping_add(1).wrapping_byte_sub(1).cast(),
+            );
+        }
     }
 
     /// The latest ticket of each cell that has ever been used.
@@ -374,5 +385,27 @@ impl<P: Platform, V: Room> Cells<P, V> {
     /// The waker of the task that awaits this ticket. Waking it is right at any time.
     pub fn take_waker(&self, ticket: Ticket) -> Option<Waker> {
         self.lock(ticket)?.1.waker.take()
+    }
+}
+
+#[cfg(all(test, feature = "std"))]
+mod tests {
+    use super::*;
+    use crate::job::Words;
+    use crate::platform::Std;
+
+    #[test]
+    fn only_neighbouring_cells_give_a_guess() {
+        let guesses = [9, 11, 10, 8].map(|previous| CellLink(10).guess_ahead(CellLink(previous)));
+        assert_eq!(guesses, [CellLink(13), CellLink(7), CellLink::NONE, CellLink::NONE]);
+    }
+
+    #[test]
+    fn cells_are_counted_while_they_are_held() {
+        let storage = Cells::<Std, Words<1>, [Cell<Std, Words<1>>; 4]>::EMPTY;
+        let cells: &Cells<Std, Words<1>> = &storage;
+        let [first, _, _] = [(); 3].map(|()| cells.reserve().unwrap());
+        cells.release(first);
+        assert_eq!(cells.held(), 2);
     }
 }

@@ -10,13 +10,11 @@ use core::marker::PhantomPinned;
 use core::pin::Pin;
 use core::ptr::NonNull;
 
-use super::cell::{Cells, Notice, Phase};
+use super::cell::{CellLink, Cells, Notice, Phase};
 use crate::error::JoinError;
 use crate::job::{Output, Room, Ticket};
 use crate::platform::{Platform, Traits};
 use crate::sync::{Flag, Key};
-
-const LOOKAHEAD: isize = 3;
 
 struct Mark {
     cancelled: Flag,
@@ -30,7 +28,7 @@ pub struct Runner<'a, P: Platform, V: Room> {
     /// The cell that may point to `mark`.
     ticket: Cell<Option<Ticket>>,
     /// The cell of the job before, for guessing the next ones.
-    previous: Cell<u32>,
+    previous: Cell<CellLink>,
     _pinned: PhantomPinned,
 }
 
@@ -67,7 +65,7 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
             },
             cells,
             ticket: Cell::new(None),
-            previous: Cell::new(0),
+            previous: Cell::new(CellLink::NONE),
             _pinned: PhantomPinned,
         }
     }
@@ -83,12 +81,9 @@ impl<'a, P: Platform, V: Room> Runner<'a, P, V> {
     pub fn begin(self: Pin<&Self>, ticket: Ticket) {
         self.leave(|_, _, _| ());
         if let Some(cells) = self.cells.filter(|_| P::Scale::POLLS) {
-            let link = cells.link_to(ticket).0;
-            let step = link.wrapping_sub(self.previous.replace(link)).cast_signed();
-            cells.prefetch(ticket, 0);
-            if step.unsigned_abs() == 1 {
-                cells.prefetch(ticket, step as isize * LOOKAHEAD);
-            }
+            let link = cells.link_to(ticket);
+            cells.prefetch(link);
+            cells.prefetch(link.guess_ahead(self.previous.replace(link)));
         }
         if let Some((_, mut state)) = self.cells.and_then(|cells| cells.lock(ticket)) {
             state.phase = Phase::Running;

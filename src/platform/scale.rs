@@ -1,19 +1,20 @@
 //! Whether a platform would rather spend memory or time.
+//!
+//! A scale chooses types from the layers above, so this is the one module that imports upwards.
 
-use super::Platform;
 use crate::capacity::{HandleCapacity, Handles, NoHandles};
 use crate::queue::{Compact, Ring, Storage};
 
 /// [`Embedded`] or [`Hosted`]. It is sealed.
-pub trait Scale: Traits + 'static {
+pub trait Scale: Traits {
     /// The handles of a pool that does not declare any number.
     type Handles: HandleCapacity;
 }
 
 /// What a scale decides inside the pool.
-pub trait Traits {
+pub trait Traits: 'static {
     /// How a `Fifo` is stored.
-    type Fifo<P: Platform, T: Send + 'static, const N: usize>: Storage<T>;
+    type Fifo<T: Send + 'static, const N: usize>: Storage<T>;
     /// An empty type, aligned so that data which different threads write share no cache line.
     type Line: Send + Sync;
     /// Padding from the start of a `Line` up to its last word.
@@ -41,7 +42,7 @@ impl Scale for Embedded {
 }
 
 impl Traits for Embedded {
-    type Fifo<P: Platform, T: Send + 'static, const N: usize> = Compact<N>;
+    type Fifo<T: Send + 'static, const N: usize> = Compact<N>;
     type Line = ();
     type AllButAWord = ();
     const POLLS: bool = false;
@@ -61,7 +62,7 @@ impl Scale for Hosted {
 pub struct CacheLine;
 
 impl Traits for Hosted {
-    type Fifo<P: Platform, T: Send + 'static, const N: usize> = Ring<P, T, N>;
+    type Fifo<T: Send + 'static, const N: usize> = Ring<Self, T, N>;
     type Line = CacheLine;
     type AllButAWord = [u8; align_of::<CacheLine>() - size_of::<usize>()];
     const POLLS: bool = true;

@@ -11,7 +11,7 @@ pub use compact::Compact;
 pub use fifo::Ring;
 
 use crate::job::{DEFAULT_WORDS, Room, Stamped, Words};
-use crate::platform::{Platform, Traits};
+use crate::platform::Traits;
 use crate::sync::{Flag, Padded};
 
 /// How urgent a job is. The higher runs first, and the default is 0.
@@ -40,7 +40,7 @@ impl<Q: QueueLayout + 'static> Queue for Q {}
 pub trait QueueLayout {
     const CAPACITY: usize;
     type Room: Room;
-    type Storage<P: Platform, T: Send + 'static>: Storage<T>;
+    type Storage<C: Traits, T: Send + 'static>: Storage<T>;
 }
 
 /// Runs the oldest job first. This is the fastest queue: on a desktop its two ends have separate locks.
@@ -50,7 +50,7 @@ pub enum Fifo<const N: usize, const WORDS: usize = DEFAULT_WORDS> {}
 impl<const N: usize, const WORDS: usize> QueueLayout for Fifo<N, WORDS> {
     const CAPACITY: usize = at_least_one(N);
     type Room = Words<WORDS>;
-    type Storage<P: Platform, T: Send + 'static> = <P::Scale as Traits>::Fifo<P, T, N>;
+    type Storage<C: Traits, T: Send + 'static> = C::Fifo<T, N>;
 }
 
 /// Runs the newest job first.
@@ -60,7 +60,7 @@ pub enum Lifo<const N: usize, const WORDS: usize = DEFAULT_WORDS> {}
 impl<const N: usize, const WORDS: usize> QueueLayout for Lifo<N, WORDS> {
     const CAPACITY: usize = at_least_one(N);
     type Room = Words<WORDS>;
-    type Storage<P: Platform, T: Send + 'static> = OneEnded<P, heapless::Deque<T, N>>;
+    type Storage<C: Traits, T: Send + 'static> = OneEnded<C, heapless::Deque<T, N>>;
 }
 
 /// Runs the most urgent job first, and the oldest among equals.
@@ -71,7 +71,7 @@ pub enum Priority<const N: usize, const WORDS: usize = DEFAULT_WORDS> {}
 impl<const N: usize, const WORDS: usize> QueueLayout for Priority<N, WORDS> {
     const CAPACITY: usize = at_least_one(N);
     type Room = Words<WORDS>;
-    type Storage<P: Platform, T: Send + 'static> = OneEnded<P, crate::heap::HeapStorage<T, N>>;
+    type Storage<C: Traits, T: Send + 'static> = OneEnded<C, crate::heap::HeapStorage<T, N>>;
 }
 
 /// No queue: a job goes straight to a free or new worker, or is rejected.
@@ -81,7 +81,7 @@ pub enum Handoff<const WORDS: usize = DEFAULT_WORDS> {}
 impl<const WORDS: usize> QueueLayout for Handoff<WORDS> {
     const CAPACITY: usize = 0;
     type Room = Words<WORDS>;
-    type Storage<P: Platform, T: Send + 'static> = OneEnded<P, ()>;
+    type Storage<C: Traits, T: Send + 'static> = OneEnded<C, ()>;
 }
 
 /// The queue `Q`, in a pool that measures how long jobs wait and run.
@@ -94,7 +94,7 @@ pub struct Timed<Q>(PhantomData<Q>);
 impl<Q: Queue> QueueLayout for Timed<Q> {
     const CAPACITY: usize = Q::CAPACITY;
     type Room = Stamped<Q::Room>;
-    type Storage<P: Platform, T: Send + 'static> = Q::Storage<P, T>;
+    type Storage<C: Traits, T: Send + 'static> = Q::Storage<C, T>;
 }
 
 const fn at_least_one(capacity: usize) -> usize {
@@ -199,12 +199,12 @@ impl<T> Order<T> for () {
 }
 
 /// An [`Order`] that lives wholly in the back.
-pub struct OneEnded<P: Platform, O> {
-    occupied: Padded<P, Flag>,
+pub struct OneEnded<C: Traits, O> {
+    occupied: Padded<C, Flag>,
     order: PhantomData<fn(O)>,
 }
 
-impl<P: Platform, O> OneEnded<P, O> {
+impl<C: Traits, O> OneEnded<C, O> {
     /// Writes the flag only when it changes, so that polling workers keep it in their caches.
     #[inline]
     fn changed<T, R>(&self, order: &mut O, change: impl FnOnce(&mut O) -> R) -> R
@@ -220,7 +220,7 @@ impl<P: Platform, O> OneEnded<P, O> {
     }
 }
 
-impl<P: Platform, T, O: Order<T>> Storage<T> for OneEnded<P, O> {
+impl<C: Traits, T, O: Order<T>> Storage<T> for OneEnded<C, O> {
     type Back = O;
     type Front = ();
     const EMPTY: Self = Self { occupied: Padded::new(Flag::lowered()), order: PhantomData };

@@ -62,8 +62,8 @@ pub trait Parts: Sized + 'static {
 pub type JobRoom<S> = <<S as Parts>::Queue as QueueLayout>::Room;
 pub type ResultRoom<S> = <<S as Parts>::Handles as HandleLayout>::Room;
 pub type StoredJob<S> = RawJob<JobRoom<S>, ResultRoom<S>>;
-type QueueOf<S> =
-    <<S as Parts>::Queue as QueueLayout>::Storage<<S as Parts>::Platform, StoredJob<S>>;
+type ScaleOf<S> = <<S as Parts>::Platform as Platform>::Scale;
+type QueueOf<S> = <<S as Parts>::Queue as QueueLayout>::Storage<ScaleOf<S>, StoredJob<S>>;
 type Back<S> = <QueueOf<S> as Storage<StoredJob<S>>>::Back;
 type Front<S> = <QueueOf<S> as Storage<StoredJob<S>>>::Front;
 type Seats<S> = <S as Parts>::Seats<Seat<StoredJob<S>>>;
@@ -76,10 +76,10 @@ type Locked<'a, S> = Guard<'a, <S as Parts>::Platform, State<S>>;
 // The large parts come last, so that a small CPU reaches the rest with short offsets.
 #[repr(C)]
 pub struct Scheduler<S: Parts> {
-    shared: Padded<S::Platform, Shared<S>>,
-    polling: Padded<S::Platform, Polling>,
-    taking: Padded<S::Platform, Mutex<S::Platform, Taking<S>>>,
-    state: Padded<S::Platform, Mutex<S::Platform, State<S>>>,
+    shared: Padded<ScaleOf<S>, Shared<S>>,
+    polling: Padded<ScaleOf<S>, Polling>,
+    taking: Padded<ScaleOf<S>, Mutex<S::Platform, Taking<S>>>,
+    state: Padded<ScaleOf<S>, Mutex<S::Platform, State<S>>>,
     queue: QueueOf<S>,
     handles: HandlesOf<S>,
     pub threads: S::Threads,
@@ -187,7 +187,7 @@ impl<S: Parts> State<S> {
 }
 
 impl<S: Parts> Scheduler<S> {
-    const POLLS: bool = <<S::Platform as Platform>::Scale as Traits>::POLLS;
+    const POLLS: bool = ScaleOf::<S>::POLLS;
     const HANDS_OFF: bool = S::Queue::CAPACITY == 0;
 
     /// All zeros, if `threads` is.

@@ -10,22 +10,22 @@ pub use mutex::{Guard, Mutex};
 pub use poll::Poller;
 pub use wait::{Key, Line, Lines, TaskWaiter, Wakeup, sleep};
 
-use crate::platform::{Platform, Traits};
+use crate::platform::Traits;
 
-/// A value on cache lines of its own, where the platform has caches.
+/// A value on cache lines of its own, where the scale `C` has caches.
 #[repr(C)]
-pub struct Padded<P: Platform, T> {
-    line: [<P::Scale as Traits>::Line; 0],
+pub struct Padded<C: Traits, T> {
+    line: [C::Line; 0],
     value: T,
 }
 
-impl<P: Platform, T> Padded<P, T> {
+impl<C: Traits, T> Padded<C, T> {
     pub const fn new(value: T) -> Self {
         Self { line: [], value }
     }
 }
 
-impl<P: Platform, T> core::ops::Deref for Padded<P, T> {
+impl<C: Traits, T> core::ops::Deref for Padded<C, T> {
     type Target = T;
 
     #[inline]
@@ -34,7 +34,7 @@ impl<P: Platform, T> core::ops::Deref for Padded<P, T> {
     }
 }
 
-impl<P: Platform, T> core::ops::DerefMut for Padded<P, T> {
+impl<C: Traits, T> core::ops::DerefMut for Padded<C, T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.value
     }

@@ -189,3 +189,16 @@ fn a_submitter_preempted_while_starting_a_thread_holds_up_no_other() {
         assert_eq!(in_job(pool, || "high"), "high");
     });
 }
+
+#[test]
+fn a_thread_that_may_not_block_is_refused_before_it_would() {
+    simulate(|| {
+        let pool = start(sized(1, 1));
+        assert_eq!(reason(masked(|| pool.execute(|| ()))), Reason::InInterrupt);
+        occupy(pool, 1);
+        // A microcontroller asks only once the job cannot simply be queued.
+        assert_eq!(masked(|| pool.execute(|| ())).is_ok(), EMBEDDED);
+        masked(|| pool.scope(|scope| scope.spawn(noting("on the caller"))));
+        assert_eq!(notes(), ["on the caller"]);
+    });
+}

@@ -246,3 +246,15 @@ fn a_bulk_call_works_with_two_handles_and_says_so_if_it_has_fewer() {
         }
     });
 }
+
+#[test]
+fn a_bulk_call_cancels_only_its_own_jobs() {
+    simulate(|| {
+        let (pool, gate) = busy(Config::new());
+        let other = pool.submit(|| 7).unwrap();
+        drop(pool.completions([|| 1, || 2]));
+        gate.open();
+        assert_matches!(other.join(), Ok(7));
+        assert_eq!(pool.stats().cancelled, 2);
+    });
+}

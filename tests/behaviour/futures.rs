@@ -172,3 +172,19 @@ fn an_awaited_submission_never_waits_longer_than_it_was_told_to() {
         assert_eq!(pool.stats().rejected, 3);
     });
 }
+
+#[test]
+fn a_handle_whose_result_was_taken_has_nothing_to_do_with_the_next_in_its_place() {
+    simulate(|| {
+        let pool = start(sized(1, 1));
+        let mut taken = pool.submit(|| ()).unwrap();
+        settle();
+        assert!(poll(&mut taken, "unused").is_ready());
+        occupy(pool, 1);
+        let next = pool.submit(|| ()).unwrap();
+        assert_eq!(
+            format!("{taken:?} {next:?}"),
+            "Handle { is_finished: true } Handle { is_finished: false }"
+        );
+    });
+}

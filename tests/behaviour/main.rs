@@ -10,6 +10,7 @@ mod admission;
 mod bulk;
 mod cancelling;
 mod configuration;
+mod costs;
 mod errors;
 mod futures;
 mod handles;

@@ -156,3 +156,17 @@ fn slices_of_different_lengths_are_an_error() {
         assert_eq!(notes(), NOTHING);
     });
 }
+
+#[test]
+fn a_call_that_runs_on_its_caller_leaves_the_workers_to_the_jobs_that_it_waits_for() {
+    simulate(|| {
+        let (pool, gate) = saturated(Rejection::Abort);
+        // The iterator frees the pool just after the call was refused.
+        let items = (0..100).inspect(|_| gate.release());
+        let through_pool =
+            |item| pool.job(move || item).wait_up_to(FOREVER).submit().unwrap().join().unwrap();
+        pool.tune(Tuning::new().max(2)).unwrap();
+        state().knobs.refuses_threads = true;
+        assert_eq!(pool.map::<_, _, Vec<_>>(items, through_pool), Vec::from_iter(0..100));
+    });
+}

@@ -257,8 +257,8 @@ fn either_shutdown_wakes_every_blocked_submitter_with_an_error() {
 fn a_handler_that_may_not_block_is_refused_whatever_could() {
     simulate(|| {
         let handlers: [fn(Overflow<'_>); 2] = [
-            |overflow| interrupt(|| overflow.wait(HOUR)),
-            |overflow| interrupt(|| overflow.discard_oldest()),
+            |overflow| masked(|| overflow.wait(HOUR)),
+            |overflow| masked(|| overflow.discard_oldest()),
         ];
         for handler in handlers {
             let (pool, _) = saturated(Rejection::Handler(handler));

@@ -224,3 +224,35 @@ fn a_worker_is_not_free_until_it_has_dropped_a_second_panic() {
         assert_eq!(owner.join(), "first");
     });
 }
+
+#[test]
+fn discarding_the_oldest_passes_over_the_jobs_of_a_scope() {
+    fn check<Q: Queue>() {
+        let pool = start_on::<Q>(sized(1, 1).queue_limit(3).rejection(Rejection::DiscardOldest));
+        let gate = occupy(pool, 1);
+        pool.scope(|scope| {
+            scope.spawn(noting("scoped"));
+            for name in ["oldest", "middle", "newest"] {
+                pool.execute(noting(name)).unwrap();
+            }
+            gate.open();
+        });
+        assert_eq!(sorted(notes()), ["middle", "newest", "scoped"]);
+    }
+    simulate(|| {
+        check::<Fifo<QUEUE>>();
+        check::<Lifo<QUEUE>>();
+    });
+}
+
+#[test]
+fn under_the_blocking_policy_a_scope_waits_for_room() {
+    simulate(|| {
+        let (pool, gate) = saturated(Rejection::Block);
+        let owner = blocked(move || pool.scope(|scope| scope.spawn(noting("scoped"))));
+        assert_eq!(notes(), NOTHING);
+        gate.open();
+        owner.join();
+        assert_eq!(notes(), ["queued", "scoped"]);
+    });
+}

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "implements `Platform` and `Lock`")]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 use std::ptr;
 use std::sync::Mutex;
@@ -38,6 +38,8 @@ thread_local! {
     static SLOT: Cell<usize> = const { Cell::new(0) };
     static LOCKS_HELD: Cell<usize> = const { Cell::new(0) };
     static IN_INTERRUPT: Cell<bool> = const { Cell::new(false) };
+    static MASKED: Cell<bool> = const { Cell::new(false) };
+    static SPENT: RefCell<Cost> = const { RefCell::new(Cost { locks: 0, clock_readings: 0 }) };
     static PREEMPTION: Cell<Option<Gate>> = const { Cell::new(None) };
 }
 
@@ -47,6 +49,26 @@ pub fn interrupt<T>(handler: impl FnOnce() -> T) -> T {
     let result = handler();
     IN_INTERRUPT.set(false);
     result
+}
+
+/// Runs `section` as if the thread had masked interrupts, and so may not block.
+pub fn masked<T>(section: impl FnOnce() -> T) -> T {
+    MASKED.set(true);
+    let result = section();
+    MASKED.set(false);
+    result
+}
+
+/// The dearest steps that a thread takes without sleeping.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    pub locks: usize,
+    pub clock_readings: usize,
+}
+
+/// What the calling thread has spent since it last asked.
+pub fn spent() -> Cost {
+    SPENT.take()
 }
 
 /// Stops the calling thread inside the next lock that it takes, until `gate` opens.
@@ -63,8 +85,8 @@ pub fn check_unlocked(what: &str) {
 
 fn check_may_block(what: &str) {
     check_unlocked(what);
-    if IN_INTERRUPT.get() {
-        state().faults.push(format!("{what} in an interrupt"));
+    if !Sim::may_block() {
+        state().faults.push(format!("{what} where it may not block"));
     }
 }
 
@@ -83,6 +105,7 @@ unsafe impl Lock for CountedLock {
         // SAFETY: as the caller promises.
         unsafe { self.0.lock() };
         LOCKS_HELD.set(LOCKS_HELD.get() + 1);
+        SPENT.with_borrow_mut(|cost| cost.locks += 1);
         stall(PREEMPTION.take());
     }
 
@@ -191,6 +214,7 @@ unsafe impl Platform for Sim {
     }
 
     fn now() -> Instant {
+        SPENT.with_borrow_mut(|cost| cost.clock_readings += 1);
         state().now()
     }
 
@@ -200,6 +224,10 @@ unsafe impl Platform for Sim {
 
     fn in_interrupt() -> bool {
         IN_INTERRUPT.get()
+    }
+
+    fn may_block() -> bool {
+        !IN_INTERRUPT.get() && !MASKED.get()
     }
 
     fn cpus() -> Option<NonZeroUsize> {

@@ -17,16 +17,16 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use heapless::spsc::{Consumer, Producer, Queue};
 
 use super::{Storage, Urgency};
-use crate::platform::{Platform, Traits};
+use crate::platform::Traits;
 use crate::sync::{Maybe, Padded, Word};
 
 /// The cells, and what each end tells the other.
 #[repr(C)]
-pub struct Ring<P: Platform, T, const N: usize> {
-    pushed: Padded<P, Word>,
-    popped: Padded<P, Word>,
+pub struct Ring<C: Traits, T, const N: usize> {
+    pushed: Padded<C, Word>,
+    popped: Padded<C, Word>,
     /// Ends a cache line between the ring's two indices, so that each end keeps its own.
-    offset: MaybeUninit<<P::Scale as Traits>::AllButAWord>,
+    offset: MaybeUninit<C::AllButAWord>,
     /// Reached through the two ends, or directly by whoever holds both.
     cells: UnsafeCell<ManuallyDrop<Queue<T, N>>>,
 }
@@ -43,7 +43,7 @@ const LOOKAHEAD: usize = 24;
 const CLOSE_BEHIND: usize = 128;
 
 // SAFETY: items are moved between threads but never shared, and the counts keep the ends apart.
-unsafe impl<P: Platform, T: Send, const N: usize> Sync for Ring<P, T, N> {}
+unsafe impl<C: Traits, T: Send, const N: usize> Sync for Ring<C, T, N> {}
 
 pub struct Back<T: 'static> {
     producer: Option<Producer<'static, T>>,
@@ -60,7 +60,7 @@ pub struct Front<T: 'static> {
     trailing: bool,
 }
 
-impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
+impl<C: Traits, T: Send + 'static, const N: usize> Ring<C, T, N> {
     /// # Safety
     ///
     /// The ring holds fewer than `N - 1` items.
@@ -69,10 +69,10 @@ impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
         // SAFETY: `open` comes before any push, and there is room.
         unsafe { back.producer.as_mut().unwrap_unchecked().enqueue_unchecked(item) };
         // Release pairs with the Acquire in `pop_front`, and publishes the item.
-        let pushed = (self.pushed.load(Relaxed) & !SPARE).wrapping_add(ITEM);
-        self.pushed.store(pushed, Release);
+        let pushed = self.pushed.load(Relaxed) & !SPARE;
+        self.pushed.store(pushed.wrapping_add(ITEM), Release);
         if back.len + LOOKAHEAD < N {
-            P::Scale::prefetch_to_write(self.cell(pushed / ITEM + LOOKAHEAD));
+            C::prefetch_to_write(self.cell(pushed / ITEM + LOOKAHEAD));
         }
     }
 
@@ -124,7 +124,7 @@ impl<P: Platform, T: Send + 'static, const N: usize> Ring<P, T, N> {
     }
 }
 
-impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N> {
+impl<C: Traits, T: Send + 'static, const N: usize> Storage<T> for Ring<C, T, N> {
     type Back = Back<T>;
     type Front = Front<T>;
     const EMPTY: Self = Self {
@@ -185,12 +185,12 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
         let popped = self.popped.load(Relaxed);
         if front.ready == 0 {
             front.ready = self.pushed.load(Acquire).wrapping_sub(popped) / ITEM;
-            front.trailing = P::Scale::POLLS && (2..CLOSE_BEHIND.min(N / 2)).contains(&front.ready);
+            front.trailing = C::POLLS && (2..CLOSE_BEHIND.min(N / 2)).contains(&front.ready);
             (0..front.ready.min(LOOKAHEAD))
-                .for_each(|ahead| P::Scale::prefetch(self.cell(popped / ITEM + ahead)));
+                .for_each(|ahead| C::prefetch(self.cell(popped / ITEM + ahead)));
         }
         if front.ready > LOOKAHEAD {
-            P::Scale::prefetch(self.cell(popped / ITEM + LOOKAHEAD));
+            C::prefetch(self.cell(popped / ITEM + LOOKAHEAD));
         }
         front.ready = front.ready.checked_sub(1)?;
         // SAFETY: an item has been pushed, so the ring is open, and it has not been popped.
@@ -231,3 +231,6 @@ impl<P: Platform, T: Send + 'static, const N: usize> Storage<T> for Ring<P, T, N
         self.remove(back, front, wanted)
     }
 }
+
+#[cfg(all(test, feature = "std"))]
+mod tests;
