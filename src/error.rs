@@ -22,7 +22,8 @@ pub enum Reason {
     NoWorker,
     /// A worker would have had to wait for room in its own pool.
     WouldDeadlock,
-    /// The call may block, and was made from an interrupt.
+    /// The call may block, and was made from an interrupt, with interrupts masked, or before the
+    /// system's scheduler has started.
     InInterrupt,
     /// Every handle is in use.
     NoHandle {
@@ -49,7 +50,7 @@ impl fmt::Display for Reason {
             Self::TimedOut => "timed out waiting for room in the pool's queue",
             Self::NoWorker => "the pool has no worker and could not start one; for an interrupt, use `Config::prestart`",
             Self::WouldDeadlock => "a job cannot wait for room in its own pool's queue: run it with `error.into_job()`, or use `scope` or `Rejection::CallerRuns`",
-            Self::InInterrupt => "this call may block: an interrupt must use `execute_from_interrupt`",
+            Self::InInterrupt => "this call may block, so it needs a running task with interrupts unmasked; an interrupt must use `execute_from_interrupt`",
             Self::ZeroPeriod => "a periodic job needs a period above zero",
             Self::AsyncTimeout => "an awaited submission cannot keep `wait_up_to`: put the executor's own timeout around it",
             Self::NoHandle { capacity } => {
@@ -344,7 +345,8 @@ impl fmt::Display for ConfigError {
             Self::TooManyWorkers { requested, capacity } => {
                 write!(
                     f,
-                    "{requested} workers were asked for, but the pool has room for {capacity}"
+                    "{requested} workers were asked for, but the pool has room for {capacity}: declare \
+                     more in `Pool<P, WORKERS>` or with `OwnedPool::with_slots`"
                 )
             }
             Self::QueueLimitTooHigh { requested, capacity } => {
@@ -357,7 +359,7 @@ impl fmt::Display for ConfigError {
             Self::ZeroKeepAlive => f.write_str("core timeout needs a keep-alive above zero"),
             Self::AlreadyStarted => f.write_str("the pool has already been started or shut down"),
             Self::NotStarted => Reason::NotStarted.fmt(f),
-            Self::InInterrupt => f.write_str("this call may start threads, which cannot be done from an interrupt or with interrupts masked"),
+            Self::InInterrupt => f.write_str("this call may start threads, so make it from a task, once the scheduler runs and with interrupts unmasked"),
         }
     }
 }

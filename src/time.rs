@@ -5,8 +5,10 @@ use core::time::Duration;
 
 /// A reading of a platform's monotonic clock, in nanoseconds since an arbitrary start.
 ///
+/// A pool's `now()` reads it, and `Std::instant` converts a `std::time::Instant`.
 /// Arithmetic saturates, so a huge delay means "never" and cannot wrap into the past.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Instant(u64);
 
 impl Instant {

@@ -189,4 +189,11 @@ impl<T> fmt::Display for Unfinished<T> {
     }
 }
 
+#[cfg(feature = "defmt")]
+impl<T> defmt::Format for Unfinished<T> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Unfinished");
+    }
+}
+
 impl<T> core::error::Error for Unfinished<T> {}

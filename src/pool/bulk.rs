@@ -53,6 +53,13 @@ impl<S: Shape> Executor<S> {
     /// Waits for all the jobs, and collects their outcomes in the jobs' order into a `Vec` or the
     /// like. One job's failure does not affect the others.
     ///
+    /// ```
+    /// let pool = crewpool::fixed(2)?;
+    /// let outcomes: Vec<_> = pool.run_all((1..=3).map(|n| move || n * n))?;
+    /// assert!(matches!(outcomes[..], [Ok(1), Ok(4), Ok(9)]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// A job could not be submitted, for instance since the pool shut down. The rest are cancelled.

@@ -129,7 +129,7 @@ impl<S: Shape> Executor<S> {
     /// let pool: OwnedPool = OwnedPool::with_slots(16, Config::fixed(2))?;
     /// pool.tune(Tuning::new().core(8).max(16))?;
     /// let error = pool.tune(Tuning::new().max(17)).unwrap_err();
-    /// assert_eq!(error.to_string(), "17 workers were asked for, but the pool has room for 16");
+    /// assert!(error.to_string().starts_with("17 workers were asked for, but the pool has room for 16"));
     /// # Ok::<(), crewpool::ConfigError>(())
     /// ```
     ///

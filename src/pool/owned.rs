@@ -19,7 +19,7 @@ use crate::scheduler::{Parts, Scheduler};
 use crate::sync::{Empty, Maybe};
 
 /// A pool of `workers` threads, with room for 4,096 waiting jobs and as many handles.
-/// When the queue is full, a submitter waits.
+/// When the queue is full, a submitter waits. To raise `workers` later, use [`OwnedPool::with_slots`].
 ///
 /// # Errors
 ///

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 use super::Word;
-use crate::platform::Platform;
+use crate::platform::{Platform, Traits};
 use crate::time::{Instant, Span};
 
 /// Paces a thread that looks for something a bounded number of times before it sleeps.
@@ -82,7 +82,7 @@ impl<'a, P: Platform> Poller<'a, P> {
 
     #[inline]
     pub fn has_time(&self) -> bool {
-        self.crowded_at.is_some() && self.spent < BUDGET
+        P::Scale::POLLS && self.crowded_at.is_some() && self.spent < BUDGET
     }
 
     /// Pauses before the next look, or says that it is time to sleep.
