@@ -388,7 +388,8 @@ impl<P: Platform, V: Room> Cells<P, V> {
     }
 }
 
-#[cfg(all(test, feature = "std"))]
+#[cfg(test)]
+#[cfg(feature = "std")]
 mod tests {
     use super::*;
     use crate::job::Words;

@@ -232,5 +232,6 @@ impl<C: Traits, T: Send + 'static, const N: usize> Storage<T> for Ring<C, T, N> 
     }
 }
 
-#[cfg(all(test, feature = "std"))]
+#[cfg(test)]
+#[cfg(feature = "std")]
 mod tests;
