@@ -202,3 +202,14 @@ fn a_thread_that_may_not_block_is_refused_before_it_would() {
         assert_eq!(notes(), ["on the caller"]);
     });
 }
+
+#[test]
+fn when_growth_comes_first_a_full_queue_does_not_keep_a_job_from_a_sleeping_worker() {
+    simulate(|| {
+        for (growth, accepted) in [(Growth::GrowFirst, 2), (Growth::QueueFirst, 1)] {
+            let pool = start(sized(2, 2).queue_limit(1).growth(growth).prestart());
+            state().knobs.stall_wakeups = Some(Gate::closed());
+            assert_eq!((0..3).filter(|_| pool.execute(|| ()).is_ok()).count(), accepted);
+        }
+    });
+}

@@ -258,3 +258,14 @@ fn a_bulk_call_cancels_only_its_own_jobs() {
         assert_eq!(pool.stats().cancelled, 2);
     });
 }
+
+#[test]
+fn dropping_completions_takes_nothing_from_the_jobs_that_shutdown_now_hands_back() {
+    simulate(|| {
+        let (pool, _) = busy(Config::new());
+        let completions = pool.completions([|| (); 3]);
+        let backlog = pool.shutdown_now();
+        drop(completions);
+        assert_eq!(backlog.count(), 3);
+    });
+}

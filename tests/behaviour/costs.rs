@@ -37,9 +37,40 @@ fn a_busy_worker_only_glances_at_the_clock_while_no_timer_is_due() {
     simulate(|| {
         let pool = start_with::<Fifo<QUEUE>, Timers<24>>(sized(1, 1));
         let gate = occupy(pool, 1);
-        let _timer = pool.schedule(HOUR, || ()).unwrap();
+        advance(HOUR);
+        // Where a word has 32 bits, the glance is exact only to a millisecond or two.
+        let soon = if usize::BITS < 64 { ms(4) } else { MICROSECOND };
+        let _timer = pool.schedule(soon, || ()).unwrap();
         let cost = between_jobs(pool, gate);
         assert!(EMBEDDED || cost == Cost { locks: 1, clock_readings: 1 }, "{cost:?}");
+    });
+}
+
+#[test]
+fn a_handle_adds_two_locks_for_the_submitter_and_three_for_the_worker() {
+    simulate(|| {
+        let (pool, gate) = busy(Config::new());
+        spent();
+        let first = pool.submit(|| _ = spent()).unwrap();
+        assert_eq!(spent().locks, 3);
+        let second = pool.submit(|| spent().locks).unwrap();
+        gate.release();
+        first.join().unwrap();
+        assert_eq!(second.join().unwrap(), if EMBEDDED { 6 } else { 4 });
+    });
+}
+
+#[test]
+fn a_sleep_between_two_jobs_costs_no_more_locks_if_the_worker_could_expire() {
+    simulate(|| {
+        for core in [0, 1] {
+            let pool = start(sized(core, 1).keep_alive(HOUR));
+            for _ in 0..3 {
+                advance(ms(1));
+                pool.execute(|| note(spent().locks)).unwrap();
+            }
+            assert_eq!(notes()[2], if EMBEDDED { "5" } else { "7" });
+        }
     });
 }
 

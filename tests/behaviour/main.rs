@@ -7,6 +7,7 @@
 mod support;
 
 mod admission;
+mod backpressure;
 mod bulk;
 mod cancelling;
 mod configuration;

@@ -139,3 +139,33 @@ fn a_job_can_join_its_child_during_shutdown_and_hears_of_a_stop() {
         }
     });
 }
+
+#[test]
+fn the_hooks_of_a_nested_job_are_told_the_slot_of_its_parent() {
+    struct Slots;
+    impl Hooks for Slots {
+        fn before_job(&self, worker: usize) {
+            note(worker);
+        }
+    }
+    simulate(|| {
+        let pool = start(sized(3, 3).hooks(&Slots));
+        occupy(pool, 2);
+        in_job(pool, move || in_job(pool, || ()));
+        assert_eq!(notes(), ["0", "1", "2", "2"]);
+    });
+}
+
+#[test]
+fn a_join_whose_timeout_has_passed_does_not_start_the_job() {
+    simulate(|| {
+        let pool = start_timing(sized(1, 1));
+        pool.execute(move || {
+            let timer = pool.schedule(ms(10), noting("timer")).unwrap();
+            note(timer.join_timeout(ms(5)).map_or("timed out", |_| "joined"));
+        })
+        .unwrap();
+        advance(ms(20));
+        assert_eq!(notes(), ["timed out", "timer"]);
+    });
+}

@@ -213,3 +213,15 @@ fn shutdown_now_ends_a_series_that_is_running() {
         assert!(pool.await_termination(FOREVER));
     });
 }
+
+#[test]
+fn a_task_that_awaits_a_series_is_woken_only_by_its_end() {
+    simulate(|| {
+        let pool = start_timing(sized(1, 1));
+        let mut handle = series(pool, RATE, Duration::ZERO);
+        assert!(poll(&mut handle, "woken").is_pending());
+        assert_eq!(during(20), ["10", "20"]);
+        handle.cancel();
+        assert_eq!(notes(), ["woken"]);
+    });
+}

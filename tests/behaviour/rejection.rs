@@ -2,6 +2,8 @@
 
 use std::thread;
 
+use crewpool::platform::Platform;
+
 use crate::support::*;
 
 #[test]
@@ -88,67 +90,6 @@ fn discard_oldest_with_nothing_to_drop_rejects() {
 }
 
 #[test]
-fn block_resumes_submitters_one_for_each_place_in_their_order() {
-    simulate(|| {
-        let (pool, gate) = saturated(Rejection::Block);
-        let gates = [(); 3].map(|()| Gate::closed());
-        let submitters =
-            [0, 1, 2].map(|job| blocked(move || pool.execute(held(job, gates[job])).unwrap()));
-        gate.release();
-        assert_eq!(submitters.each_ref().map(Task::is_finished), [true, true, false]);
-        gates.into_iter().for_each(Gate::release);
-        assert_eq!(notes(), ["queued", "0", "1", "2"]);
-    });
-}
-
-#[test]
-fn block_on_a_long_queue_resumes_within_a_millisecond_of_one_free_place() {
-    simulate(|| {
-        let pool = start_on::<Fifo<1000>>(Config::single());
-        let first = occupy(pool, 1);
-        let rest = Gate::closed();
-        (0..1000).for_each(|_| pool.execute(move || rest.wait()).unwrap());
-        let submitter = blocked(move || pool.execute(|| ()).unwrap());
-        first.open();
-        advance(ms(1));
-        assert!(submitter.is_finished());
-    });
-}
-
-#[test]
-fn a_blocked_submitter_makes_way_for_the_next_when_it_times_out() {
-    simulate(|| {
-        let (pool, gate) = saturated(Rejection::Block);
-        let impatient = blocked(move || pool.job(noting("impatient")).wait_up_to(ms(5)).execute());
-        let patient = blocked(move || pool.execute(noting("patient")).unwrap());
-        advance(ms(5));
-        assert_eq!(reason(impatient.join()), Reason::TimedOut);
-        gate.open();
-        patient.join();
-        assert_eq!(notes(), ["queued", "patient"]);
-    });
-}
-
-#[test]
-fn a_job_cannot_block_on_its_own_pool_but_can_on_another() {
-    simulate(|| {
-        let pool = start(Config::single().queue_limit(1));
-        let refused = in_job(pool, move || {
-            pool.execute(|| ()).unwrap();
-            reason(pool.execute(|| ()))
-        });
-        assert_eq!(refused, Reason::WouldDeadlock);
-
-        let (other, gate) = saturated(Rejection::Block);
-        let handle = pool.submit(move || other.execute(|| ()).is_ok()).unwrap();
-        settle();
-        assert!(!handle.is_finished());
-        gate.open();
-        assert_matches!(handle.join(), Ok(true));
-    });
-}
-
-#[test]
 fn the_forms_that_do_not_wait_ignore_every_policy() {
     simulate(|| {
         for policy in POLICIES {
@@ -161,20 +102,6 @@ fn the_forms_that_do_not_wait_ignore_every_policy() {
             );
             gate.open();
             assert_eq!(notes(), ["queued"]);
-        }
-    });
-}
-
-#[test]
-fn a_wait_with_a_timeout_ends_with_room_or_on_time_under_every_policy() {
-    simulate(|| {
-        for policy in POLICIES {
-            let (pool, gate) = saturated(policy);
-            let submit = move |timeout| pool.job(|| 7).wait_up_to(timeout).submit();
-            assert_eq!(reason(times_out(ms(10), submit)), Reason::TimedOut);
-            let submitter = blocked(move || submit(HOUR));
-            gate.open();
-            assert_matches!(submitter.join().unwrap().join(), Ok(7));
         }
     });
 }
@@ -277,5 +204,27 @@ fn a_job_that_panics_in_a_handler_is_neither_handed_back_nor_discarded() {
         let (pool, _) = saturated(Rejection::Handler(|overflow| overflow.run()));
         assert_eq!(panic_of(|| pool.execute(|| fail("job"))), "job");
         assert_eq!(pool.stats().discarded, 0);
+    });
+}
+
+#[test]
+fn a_handler_displaces_nothing_if_the_pool_has_changed_meanwhile() {
+    simulate(|| {
+        fn displace_after(change: fn(&Plain, Gate)) -> (Result<(), Reason>, u64) {
+            let handler = Rejection::Handler(|overflow| {
+                Sim::yield_now();
+                overflow.discard_oldest();
+            });
+            let pool = start(sized(1, 1).queue_limit(2).rejection(handler));
+            let gate = occupy(pool, 1);
+            occupy(pool, 2);
+            state().knobs.on_yield = Some(forever(move || change(pool, gate)));
+            let outcome = pool.execute(|| ()).map_err(Reason::from);
+            state().knobs.on_yield = None;
+            (outcome, pool.stats().discarded)
+        }
+        assert_eq!(displace_after(|_, _| ()), (Ok(()), 1));
+        assert_eq!(displace_after(|_, gate| gate.release()), (Ok(()), 0));
+        assert_eq!(displace_after(|pool, _| pool.shutdown()), (Err(Reason::ShutDown), 0));
     });
 }

@@ -161,13 +161,40 @@ fn a_long_job_does_not_hold_up_a_timer_while_another_worker_is_free() {
 #[test]
 fn a_due_timer_goes_ahead_of_a_full_queue() {
     simulate(|| {
+        for due in [2 * NANOSECOND, ms(10), ms(20) + NANOSECOND] {
+            let pool = start_timing(sized(1, 1));
+            let (gate, due) = (occupy(pool, 1), Instant::ZERO + due);
+            (0..QUEUE).for_each(|_| pool.execute(noting("queued")).unwrap());
+            pool.schedule_at(due, noting("timer")).unwrap();
+            advance(due - pool.now());
+            gate.open();
+            assert_eq!(notes()[0], "timer");
+        }
+    });
+}
+
+#[test]
+fn overdue_timers_go_first_and_then_the_queue_gets_a_turn() {
+    simulate(|| {
         let pool = start_timing(sized(1, 1));
         let gate = occupy(pool, 1);
-        (0..QUEUE).for_each(|_| pool.execute(noting("queued")).unwrap());
-        after(pool, 10, "timer");
+        pool.execute(noting("queued")).unwrap();
+        pool.schedule(ms(1), move || drop(after(pool, 0, "new"))).unwrap();
+        after(pool, 2, "overdue");
         advance(ms(10));
         gate.open();
-        assert_eq!(notes()[0], "timer");
+        assert_eq!(notes(), ["overdue", "queued", "new"]);
+    });
+}
+
+#[test]
+fn a_timer_that_is_not_the_earliest_wakes_nobody_and_nor_does_a_cancel() {
+    simulate(|| {
+        let pool = start_timing(sized(1, 1));
+        let first = after(pool, 10, "first");
+        let cancel_new = |delay| _ = after(pool, delay, "later").cancel();
+        assert_eq!(wakeups(|| [10, 20].into_iter().for_each(cancel_new)), 0);
+        assert_eq!(wakeups(|| _ = first.cancel()), 0);
     });
 }
 

@@ -170,3 +170,18 @@ fn a_submitter_blocked_on_a_long_queue_sleeps_on_when_the_limit_drops_to_one() {
         assert_eq!(notes(), ["last"]);
     });
 }
+
+#[test]
+fn a_worker_above_the_maximum_is_handed_no_more_jobs() {
+    simulate(|| {
+        let (pool, gate) = (start_on::<Handoff>(sized(2, 2)), Gate::closed());
+        occupy(pool, 1);
+        let mut handle = pool.submit(move || gate.wait()).unwrap();
+        pool.tune(Tuning::new().core(1).max(1)).unwrap();
+        // The waker runs on that worker, between its job and its retirement.
+        let waker = move || note(format!("{:?}", pool.execute(|| ()).map_err(Reason::from)));
+        assert!(poll_with(&mut handle, waker).is_pending());
+        gate.open();
+        assert_eq!(notes(), ["Err(Saturated)"]);
+    });
+}

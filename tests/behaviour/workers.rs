@@ -2,10 +2,6 @@
 
 use crate::support::*;
 
-fn refuse_threads(refuses: bool) {
-    state().knobs.refuses_threads = refuses;
-}
-
 #[test]
 fn prestart_stops_at_core_and_says_how_many_it_started() {
     simulate(|| {
@@ -195,6 +191,60 @@ fn a_slot_is_reused_only_once_its_thread_has_left() {
         left.open();
         submitter.join();
         assert_eq!(notes(), ["ran"]);
+    });
+}
+
+#[test]
+fn a_worker_does_not_retire_while_its_starter_still_uses_the_slot() {
+    simulate(|| {
+        let (pool, spawned) = (start(sized(0, 1).keep_alive(Duration::ZERO)), Gate::closed());
+        state().knobs.stall_spawned = Some(spawned);
+        let starter = blocked(move || pool.execute(noting("ran")).unwrap());
+        assert_eq!((notes(), stats(pool).workers), (vec!["ran".into()], 1));
+        spawned.open();
+        starter.join();
+        assert_eq!(stats(pool).workers, 0);
+    });
+}
+
+#[test]
+fn a_job_may_reap_a_thread_to_reuse_its_slot_but_a_thread_on_its_way_out_may_not() {
+    simulate(|| {
+        let pool = start(sized(0, SLOTS).keep_alive(ms(1)).growth(Growth::GrowFirst));
+        occupy(pool, SLOTS).open();
+        advance(ms(1));
+        in_job(pool, move || pool.execute(|| ()).unwrap());
+        assert_eq!(counts().spawns, SLOTS + 2);
+        advance(ms(1));
+
+        state().knobs.on_next_exit = Some(forever(move || {
+            note(format!("{:?}", reason(pool.execute(|| ()))));
+        }));
+        in_job(pool, || ());
+        advance(ms(1));
+        assert_eq!(notes(), ["NoWorker"]);
+    });
+}
+
+#[test]
+fn one_wakeup_is_in_flight_at_a_time() {
+    simulate(|| {
+        let (pool, in_flight) = (start_timing(sized(4, 4).prestart()), Gate::closed());
+        state().knobs.stall_wakeups = Some(in_flight);
+        let submit = || {
+            pool.execute(|| ()).unwrap();
+            pool.schedule(HOUR, || ()).unwrap();
+        };
+        assert_eq!(wakeups(|| (0..3).for_each(|_| submit())), 1);
+    });
+}
+
+#[test]
+fn a_core_worker_that_has_run_a_job_sleeps_past_the_keep_alive() {
+    simulate(|| {
+        let pool = start(sized(1, 1).keep_alive(ms(1)));
+        pool.execute(|| ()).unwrap();
+        assert_eq!(wakeups(|| advance(HOUR)), 0);
     });
 }
 

@@ -31,6 +31,7 @@ pub type Timing = PoolOf<Timed<Fifo<QUEUE>>, Timers<24>>;
 
 pub const FOREVER: Duration = Duration::MAX;
 pub const HOUR: Duration = Duration::from_secs(3600);
+pub const MICROSECOND: Duration = Duration::from_micros(1);
 pub const NANOSECOND: Duration = Duration::from_nanos(1);
 
 pub const POLICIES: [Rejection; 6] = [
@@ -117,6 +118,21 @@ pub fn stats(pool: &Executor<impl Shape>) -> Stats {
 pub fn counts() -> Counts {
     settle();
     state().counts
+}
+
+/// By how much `action`, and all that follows from it, raises one of the [`counts`].
+pub fn rise(count: fn(Counts) -> usize, action: impl FnOnce()) -> usize {
+    let before = count(counts());
+    action();
+    count(counts()) - before
+}
+
+pub fn wakeups(action: impl FnOnce()) -> usize {
+    rise(|counts| counts.wakeups, action)
+}
+
+pub fn refuse_threads(refuses: bool) {
+    state().knobs.refuses_threads = refuses;
 }
 
 #[track_caller]

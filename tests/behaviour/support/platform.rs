@@ -145,10 +145,13 @@ fn start(slot: &Slot, entry: Entry) -> Result<(), SpawnError> {
         SLOT.set(address);
         stall(knobs.stall_entries);
         entry.run();
+        let destructor = state().knobs.on_next_exit.take();
+        destructor.into_iter().for_each(|destructor| destructor());
         let gate = state().knobs.stall_exits;
         stall(gate);
         state().counts.exits += 1;
     }));
+    stall(knobs.stall_spawned);
     Ok(())
 }
 
@@ -235,6 +238,7 @@ unsafe impl Platform for Sim {
     }
 
     fn yield_now() {
+        state().counts.yields += 1;
         let meanwhile = state().knobs.on_yield;
         meanwhile.into_iter().for_each(|meanwhile| meanwhile());
     }

@@ -44,6 +44,8 @@ pub struct Knobs {
     pub refuses_threads: bool,
     /// A starter waits here inside `spawn`, before it learns whether it is refused.
     pub stall_starters: Option<Gate>,
+    /// A starter waits here inside `spawn`, after its thread has started.
+    pub stall_spawned: Option<Gate>,
     /// A new thread waits here before it enters the pool.
     pub stall_entries: Option<Gate>,
     /// A thread waits here after it has left the pool.
@@ -54,6 +56,8 @@ pub struct Knobs {
     pub stall_next_notifier: Option<Gate>,
     /// What happens while a thread that polls yields its CPU.
     pub on_yield: Option<&'static (dyn Fn() + Sync)>,
+    /// What the next thread to leave the pool does then, like a thread-local's destructor.
+    pub on_next_exit: Option<&'static (dyn Fn() + Sync)>,
     /// Opened when a thread that waits for a lock really gives up the CPU.
     pub open_on_nap: Option<Gate>,
     /// Makes the clock a 32-bit counter of milliseconds that starts at this value.
@@ -75,6 +79,8 @@ pub struct Counts {
     pub wakeups: usize,
     /// Times that any thread looked at its signal without sleeping.
     pub polls: usize,
+    /// Times that any thread that polled yielded its CPU.
+    pub yields: usize,
 }
 
 struct Sleeper {
