@@ -3,6 +3,7 @@
 mod backlog;
 mod bulk;
 mod executor;
+mod lanes;
 #[cfg(feature = "std")]
 mod owned;
 mod parallel;

@@ -62,7 +62,7 @@ pub trait Parts: Sized + 'static {
 pub type JobRoom<S> = <<S as Parts>::Queue as QueueLayout>::Room;
 pub type ResultRoom<S> = <<S as Parts>::Handles as HandleLayout>::Room;
 pub type StoredJob<S> = RawJob<JobRoom<S>, ResultRoom<S>>;
-type ScaleOf<S> = <<S as Parts>::Platform as Platform>::Scale;
+pub type ScaleOf<S> = <<S as Parts>::Platform as Platform>::Scale;
 type QueueOf<S> = <<S as Parts>::Queue as QueueLayout>::Storage<ScaleOf<S>, StoredJob<S>>;
 type Back<S> = <QueueOf<S> as Storage<StoredJob<S>>>::Back;
 type Front<S> = <QueueOf<S> as Storage<StoredJob<S>>>::Front;

@@ -170,3 +170,38 @@ fn a_call_that_runs_on_its_caller_leaves_the_workers_to_the_jobs_that_it_waits_f
         assert_eq!(pool.map::<_, _, Vec<_>>(items, through_pool), Vec::from_iter(0..100));
     });
 }
+
+#[test]
+fn while_one_item_of_a_slice_is_slow_another_worker_does_all_the_rest() {
+    simulate(|| {
+        for slow in [0, 50, 99] {
+            let (pool, gate, done) = (start(sized(2, 2)), Gate::closed(), counter());
+            let call = blocked(move || {
+                pool.map_slice(&Vec::from_iter(0..100), &mut [0; 100], |&item| {
+                    (item == slow).then(|| gate.wait());
+                    done.fetch_add(1, SeqCst)
+                })
+            });
+            assert_eq!(done.load(SeqCst), 99);
+            gate.open();
+            assert_eq!(call.join(), Ok(()));
+        }
+    });
+}
+
+#[test]
+fn a_panic_in_one_part_of_a_slice_stops_the_work_on_the_others() {
+    simulate(|| {
+        let (pool, calls) = (start(sized(2, 2)), counter());
+        let gates = [(); 2].map(|()| Gate::closed());
+        let function = move |_: &()| {
+            let call = calls.fetch_add(1, SeqCst);
+            gates[call.min(1)].wait();
+            (call == 0).then(|| fail::<()>("item"));
+        };
+        let call =
+            blocked(move || panic_of(|| pool.map_slice(&[(); 100], &mut [(); 100], function)));
+        gates.into_iter().for_each(Gate::release);
+        assert_eq!((call.join(), calls.load(SeqCst)), ("item", 2));
+    });
+}
