@@ -14,7 +14,7 @@ use crate::job::Ticket;
 /// A pool, as its handles see it.
 pub trait Host: Send + Sync {
     fn is_settled(&self, ticket: Ticket) -> bool;
-    /// As `is_settled`, but may spin for a moment, which is cheaper than a waker for a short job.
+    /// As `is_settled`, but may wait for a moment, which is cheaper than a waker for a short job.
     fn settles_soon(&self, ticket: Ticket) -> bool;
     fn wait(&self, ticket: Ticket, goal: Goal, timeout: Option<Duration>) -> Result<(), WaitError>;
     /// See [`Cells::take`](super::Cells::take).

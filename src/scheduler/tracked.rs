@@ -12,13 +12,16 @@ use crate::error::{JoinError, NotPending, Reason, WaitError};
 use crate::handle::{Cancelled, Goal, Host, Otherwise, Runner, Sighting};
 use crate::heap::Slot;
 use crate::job::{Latch, Link, Ticket};
-use crate::platform;
+use crate::platform::{self, Platform};
 use crate::queue::Storage;
 use crate::sync::{Key, Poller};
-use crate::time::Instant;
+use crate::time::{Instant, Span};
 
-/// After an `.await` has spun in vain, this many do not, so that long jobs cost an executor little.
-const SKIPS_AFTER_A_MISS: usize = 8;
+/// After an `.await` has waited in vain, this many do not, so that long jobs cost an executor little.
+const SKIPS_AFTER_A_MISS: u64 = 8;
+/// Nor does one more for each such span that it has kept its executor off the CPU, up to a limit.
+const COST_OF_A_WAKER: Span = Span::of(Duration::from_micros(8));
+const MOST_SKIPS: u64 = 1024;
 
 /// Which waiting jobs someone is after.
 #[derive(Clone, Copy)]
@@ -256,12 +259,21 @@ impl<S: Parts> Host for Scheduler<S> {
             return settled;
         }
         // The count need not be exact.
-        let left = match skips.load(Relaxed).checked_sub(1) {
-            None if self.result_poller().spins_until(|| self.is_settled(ticket)) => return true,
-            left => left.unwrap_or(SKIPS_AFTER_A_MISS),
-        };
-        skips.store(left, Relaxed);
-        false
+        if let Some(left) = skips.load(Relaxed).checked_sub(1) {
+            skips.store(left, Relaxed);
+            return false;
+        }
+        if self.result_poller().spins_until(|| self.is_settled(ticket)) {
+            return true;
+        }
+        // If the worker shares this CPU, a waker would have the two take turns at every job.
+        let before = S::Platform::now();
+        self.poller().give_way();
+        let away = S::Platform::now().since(before).0 / COST_OF_A_WAKER.0;
+        let settled = self.is_settled(ticket);
+        let penalty = if settled { 0 } else { SKIPS_AFTER_A_MISS };
+        skips.store(away.clamp(penalty, MOST_SKIPS) as usize, Relaxed);
+        settled
     }
 
     fn wait(&self, ticket: Ticket, goal: Goal, timeout: Option<Duration>) -> Result<(), WaitError> {

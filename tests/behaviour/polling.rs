@@ -263,6 +263,25 @@ fn after_an_await_has_spun_in_vain_the_next_eight_do_not_spin() {
 }
 
 #[test]
+fn an_await_lets_a_worker_on_its_cpu_finish_and_makes_up_for_the_time_that_took() {
+    simulate_hosted(|| {
+        for (away, skips) in [(Duration::ZERO, 0), (24 * MICROSECOND, 3), (HOUR, 1024)] {
+            let (pool, gate) = busy(Config::new());
+            let never = Gate::closed();
+            let mut quick = pool.submit(|| ()).unwrap();
+            let mut slow = pool.submit(move || never.wait()).unwrap();
+            on_next_yields(1, move || {
+                gate.release();
+                jump(away);
+            });
+            assert!(poll(&mut quick, "unused").is_ready());
+            let yielded = (0..2000).position(|_| yields(|| _ = poll(&mut slow, "slow")) == 1);
+            assert_eq!(yielded, Some(skips));
+        }
+    });
+}
+
+#[test]
 fn a_worker_that_goes_to_the_end_of_the_line_takes_no_other_workers_wakeup() {
     simulate(|| {
         let (pool, preempted) = (start(sized(3, 3)), Gate::closed());
