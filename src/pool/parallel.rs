@@ -1,5 +1,6 @@
 //! Applying one function to many items.
 
+use core::cell::Cell;
 use core::iter::zip;
 
 use super::lanes::{Sink, Source};
@@ -121,12 +122,14 @@ impl<S: Shape> Executor<S> {
                 .map(|(inputs, outputs)| zip(inputs.chunks(chunk), outputs.chunks_mut(chunk)))
                 .map(|chunks| Padded::new(Source::new(&self.scheduler, lanes, chunks)))
                 .collect();
-        let map_chunk = |(inputs, outputs): (&[T], &mut [U])| {
-            zip(inputs, outputs).for_each(|(input, output)| *output = function(input));
-        };
         let abandon = || regions.iter().for_each(|region| region.abandon());
         self.in_lanes(lanes, abandon, |recruit| {
-            recruit();
+            // Only a lane that finds work asks for more lanes.
+            let recruit = Cell::new(Some(recruit));
+            let map_chunk = |(inputs, outputs): (&[T], &mut [U])| {
+                recruit.take().into_iter().for_each(|recruit| recruit());
+                zip(inputs, outputs).for_each(|(input, output)| *output = function(input));
+            };
             let own = self.scheduler.current_slot().unwrap_or(0) % regions.len();
             for region in regions[own..].iter().chain(&regions[..own]) {
                 region.drain::<2>(&|| (), &map_chunk);

@@ -205,3 +205,19 @@ fn a_panic_in_one_part_of_a_slice_stops_the_work_on_the_others() {
         assert_eq!((call.join(), calls.load(SeqCst)), ("item", 2));
     });
 }
+
+#[test]
+fn a_lane_that_finds_no_work_starts_no_more_workers() {
+    simulate(|| {
+        let (pool, late) = (start(sized(SLOTS, SLOTS)), Gate::closed());
+        pool.prestart(1);
+        settle();
+        // So the two lanes that the first asks for wait in the queue until it has done it all.
+        refuse_threads(true);
+        let call = blocked(move || pool.map_slice(&[(); 100], &mut [(); 100], |()| late.wait()));
+        refuse_threads(false);
+        late.open();
+        assert_eq!(call.join(), Ok(()));
+        assert_eq!((stats(pool).completed, counts().spawns), (3, 1));
+    });
+}
