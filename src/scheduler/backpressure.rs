@@ -133,17 +133,24 @@ impl<S: Parts> Scheduler<S> {
         }
     }
 
-    /// Wakes the submitter that has waited longest for room. The lock is released meanwhile.
+    /// Wakes the submitter that has waited longest for room, and sees to it that the others are not
+    /// forgotten. The lock is released meanwhile.
     #[cold]
     pub(super) fn wake_blocked(&self, state: &mut Locked<'_, S>) {
         let Some((_, wakeup)) = state.lines.claim_first(Line::Blocked) else { return };
-        // A future may never be polled again, so the others cannot count on it to relay. The next
-        // worker to look at the queue does, and that may have to be one that is asleep by now.
-        if !wakeup.is_for_thread() && !state.lines.is_empty(Line::Blocked) {
+        // A future may never be polled again, so the others cannot count on it to relay.
+        if wakeup.is_for_thread() || state.lines.is_empty(Line::Blocked) {
+            wakeup.send_unlocking(state);
+        } else if self.workers() < state.settings.max {
+            // Nor on a worker, since it may be for one of them to start it.
+            wakeup.send_unlocking(state);
+            self.wake_all(state, Line::Blocked, None);
+        } else {
+            // The next worker to look at the queue relays, and may have to be woken for that.
             (self.taking.lock().wake_blocked_after, state.steady) = (1, false);
             self.rouse(state).send_unlocking(state);
+            wakeup.send_unlocking(state);
         }
-        wakeup.send_unlocking(state);
     }
 }
 

@@ -233,8 +233,6 @@ impl<S: Parts> Scheduler<S> {
         }
     }
 
-    /// Blocked submitters need no word of this: a worker that found no job has woken one already,
-    /// and one that is dismissed leaves no place for another.
     #[cold]
     fn retire(&self, mut state: Locked<'_, S>, slot: usize) {
         self.vacate(&mut state, slot);
@@ -242,6 +240,8 @@ impl<S: Parts> Scheduler<S> {
         if Self::HAS_TIMERS {
             self.release_timekeepers(&mut state);
         }
+        // This worker may have been roused to wake one, which can now also start a worker instead.
+        self.wake_blocked(&mut state);
         state.unlocked(|| Event::WorkerRetired(slot).report());
         self.try_terminate(&mut state);
     }

@@ -127,3 +127,78 @@ fn a_submitter_that_takes_one_of_two_free_workers_leaves_the_other_to_the_next()
         assert!(second.is_finished());
     });
 }
+
+/// Puts futures in line for room, which are never polled again.
+fn neglect(pool: &'static Executor<impl Shape>, futures: usize) -> impl Sized {
+    Vec::from_iter((0..futures).map(|_| {
+        let mut future = Box::pin(pool.job(|| ()).execute_async());
+        assert!(poll_with(&mut future, || ()).is_pending());
+        future
+    }))
+}
+
+#[test]
+fn neglected_futures_strand_no_thread_in_a_pool_that_has_lost_its_last_worker() {
+    simulate(|| {
+        for futures in 0..6 {
+            let config = sized(0, 1).keep_alive(Duration::ZERO).rejection(Rejection::Block);
+            let pool = start_on::<Handoff>(config);
+            let (gate, in_flight) = (occupy(pool, 1), Gate::closed());
+            let submit = move || reason(pool.execute(|| ()));
+            // Only a worker's wake-up can be held back, so the first submitter is another pool's.
+            let first = start(sized(1, 1)).submit(submit).unwrap();
+            settle();
+            let _neglected = neglect(pool, futures);
+            let last = blocked(submit);
+            state().knobs.stall_wakeups = Some(in_flight);
+            refuse_threads(true);
+            gate.release();
+            in_flight.release();
+            assert_eq!([first.join().unwrap(), last.join()], [Reason::NoWorker; 2]);
+            refuse_threads(false);
+        }
+    });
+}
+
+#[test]
+fn a_worker_that_is_dismissed_on_its_way_to_wake_a_submitter_still_does() {
+    simulate(|| {
+        let pool = start_on::<Handoff>(sized(4, 4).rejection(Rejection::Block));
+        let (gate, [spawn, first_woken, roused, never]) =
+            (occupy(pool, 3), [(); 4].map(|()| Gate::closed()));
+        let submit = move || pool.execute(move || never.wait()).unwrap();
+        let other = start(sized(1, 1).prestart());
+        state().knobs.stall_starters = Some(spawn);
+        blocked(submit);
+        pool.tune(Tuning::new().core(3).max(3)).unwrap();
+        other.execute(submit).unwrap();
+        settle();
+        let _neglected = neglect(pool, 1);
+        let last = blocked(submit);
+
+        state().knobs.stall_wakeups = Some(first_woken);
+        gate.release();
+        state().knobs.stall_wakeups = Some(roused);
+        first_woken.release();
+        spawn.release();
+        roused.release();
+        assert!(last.is_finished());
+    });
+}
+
+#[test]
+fn neglected_futures_keep_no_thread_from_starting_a_worker_beside_a_busy_one() {
+    simulate(|| {
+        let config = sized(0, 2).keep_alive(Duration::ZERO).rejection(Rejection::Block);
+        let pool = start_on::<Handoff>(config);
+        let (_stuck, gate, in_flight) = (occupy(pool, 1), occupy(pool, 1), Gate::closed());
+        let submit = move || pool.execute(|| ()).unwrap();
+        start(sized(1, 1)).execute(submit).unwrap();
+        settle();
+        let _neglected = neglect(pool, 3);
+        let last = blocked(submit);
+        state().knobs.stall_wakeups = Some(in_flight);
+        gate.release();
+        assert!(last.is_finished());
+    });
+}
