@@ -139,8 +139,8 @@ impl<T> Handle<T> {
     }
 }
 
-/// On a [`Hosted`](crate::platform::Hosted) platform a poll may spin for some microseconds and yield
-/// once, which for a short job is cheaper than a waker. Where that does not pay, few polls do it.
+/// On a [`Hosted`](crate::platform::Hosted) platform a poll may spin for some microseconds, or yield
+/// once to the worker that has just woken it. Where that does not pay, few polls do it.
 impl<T> Future for Handle<T> {
     type Output = Result<T, JoinError>;
 

@@ -98,6 +98,8 @@ struct Shared<S: Parts> {
     crowded_at: Word,
     /// See `settles_soon`, which also writes it without the lock.
     await_skips: Word,
+    /// Whether a handle's waker seems to be running. Only a hint for `settles_soon`.
+    in_waker: Flag,
     /// Whether `shutdown_now` was called, which the run state forgets at termination.
     stopped: Flag,
     earliest_timer: <S::Timers as TimerLayout>::Hint,
@@ -198,6 +200,7 @@ impl<S: Parts> Scheduler<S> {
                 multicore: Flag::lowered(),
                 crowded_at: Word::zero(),
                 await_skips: Word::zero(),
+                in_waker: Flag::lowered(),
                 stopped: Flag::lowered(),
                 earliest_timer: Empty::EMPTY,
             }),

@@ -17,11 +17,11 @@ use crate::queue::Storage;
 use crate::sync::{Key, Poller};
 use crate::time::{Instant, Span};
 
-/// After an `.await` has waited in vain, this many do not, so that long jobs cost an executor little.
-const SKIPS_AFTER_A_MISS: u64 = 8;
-/// Nor does one more for each such span that it has kept its executor off the CPU, up to a limit.
+/// After an `.await` has spun in vain, this many do not, so that long jobs cost an executor little.
+const SKIPS_AFTER_A_MISS: usize = 8;
+/// After one has yielded, one does not for each such span that the yield took, up to a limit.
 const COST_OF_A_WAKER: Span = Span::of(Duration::from_micros(8));
-const MOST_SKIPS: u64 = 1024;
+const LONGEST_YIELD: Span = Span::of(Duration::from_millis(8));
 
 /// Which waiting jobs someone is after.
 #[derive(Clone, Copy)]
@@ -259,21 +259,20 @@ impl<S: Parts> Host for Scheduler<S> {
             return settled;
         }
         // The count need not be exact.
-        if let Some(left) = skips.load(Relaxed).checked_sub(1) {
-            skips.store(left, Relaxed);
-            return false;
+        let left = skips.load(Relaxed);
+        if left <= SKIPS_AFTER_A_MISS && self.shared.in_waker.get() {
+            // This thread has probably preempted the worker that woke it, and would at every job.
+            let before = S::Platform::now();
+            self.poller().give_way();
+            let away = S::Platform::now().since(before).min(LONGEST_YIELD).0 / COST_OF_A_WAKER.0;
+            skips.store(SKIPS_AFTER_A_MISS + away as usize, Relaxed);
+            return self.is_settled(ticket);
         }
-        if self.result_poller().spins_until(|| self.is_settled(ticket)) {
+        if left == 0 && self.result_poller().spins_until(|| self.is_settled(ticket)) {
             return true;
         }
-        // If the worker shares this CPU, a waker would have the two take turns at every job.
-        let before = S::Platform::now();
-        self.poller().give_way();
-        let away = S::Platform::now().since(before).0 / COST_OF_A_WAKER.0;
-        let settled = self.is_settled(ticket);
-        let penalty = if settled { 0 } else { SKIPS_AFTER_A_MISS };
-        skips.store(away.clamp(penalty, MOST_SKIPS) as usize, Relaxed);
-        settled
+        skips.store(left.checked_sub(1).unwrap_or(SKIPS_AFTER_A_MISS), Relaxed);
+        false
     }
 
     fn wait(&self, ticket: Ticket, goal: Goal, timeout: Option<Duration>) -> Result<(), WaitError> {

@@ -163,7 +163,10 @@ impl<S: Parts> Scheduler<S> {
             self.wake(key);
         }
         if let Some(waker) = notice.task.and_then(|ticket| self.cells()?.take_waker(ticket)) {
+            let hint = Self::POLLS.then_some(&self.shared.in_waker);
+            hint.inspect(|hint| hint.set(true));
             swallow(|| waker.wake());
+            hint.inspect(|hint| hint.set(false));
         }
     }
 

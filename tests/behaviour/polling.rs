@@ -263,20 +263,23 @@ fn after_an_await_has_spun_in_vain_the_next_eight_do_not_spin() {
 }
 
 #[test]
-fn an_await_lets_a_worker_on_its_cpu_finish_and_makes_up_for_the_time_that_took() {
+fn an_await_yields_only_to_a_worker_that_it_has_preempted_and_makes_up_for_the_time() {
     simulate_hosted(|| {
-        for (away, skips) in [(Duration::ZERO, 0), (24 * MICROSECOND, 3), (HOUR, 1024)] {
+        for (away, skips) in [(Duration::ZERO, 0), (24 * MICROSECOND, 3), (HOUR, 1000)] {
             let (pool, gate) = busy(Config::new());
-            let never = Gate::closed();
-            let mut quick = pool.submit(|| ()).unwrap();
+            let (preempted, never) = (Gate::closed(), Gate::closed());
+            let mut first = pool.submit(|| ()).unwrap();
             let mut slow = pool.submit(move || never.wait()).unwrap();
-            on_next_yields(1, move || {
-                gate.release();
-                jump(away);
-            });
-            assert!(poll(&mut quick, "unused").is_ready());
-            let yielded = (0..2000).position(|_| yields(|| _ = poll(&mut slow, "slow")) == 1);
-            assert_eq!(yielded, Some(skips));
+            let mut poll_yields = || yields(|| _ = poll(&mut slow, "slow")) > 0;
+            assert!(!poll_yields());
+
+            assert!(poll_with(&mut first, move || preempted.wait()).is_pending());
+            gate.release();
+            on_next_yields(1, move || jump(away));
+            assert!(poll_yields());
+            assert_eq!((0..2000).position(|_| poll_yields()), Some(skips));
+            preempted.release();
+            assert!(!poll_yields());
         }
     });
 }
