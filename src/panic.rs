@@ -13,7 +13,7 @@ pub struct Panic(Payload);
 #[cfg(feature = "std")]
 type Payload = std::sync::Mutex<Box<dyn Any + Send>>;
 #[cfg(not(feature = "std"))]
-type Payload = core::convert::Infallible;
+type Payload = !;
 
 #[cfg(feature = "std")]
 impl Panic {
@@ -26,10 +26,10 @@ impl Panic {
 impl Panic {
     /// Continues the panic on the calling thread.
     pub fn resume(self) -> ! {
-        #[cfg(feature = "std")]
-        std::panic::resume_unwind(self.into_payload());
-        #[cfg(not(feature = "std"))]
-        match self.0 {}
+        cfg_select! {
+            feature = "std" => std::panic::resume_unwind(self.into_payload()),
+            _ => self.0,
+        }
     }
 }
 

@@ -152,7 +152,7 @@ impl Outcome {
     fn ratios(&self) -> Option<Vec<f64>> {
         let (ours, peer) = (self.best(Side::Ours)?, self.best(Side::Peer)?);
         let ratios = peer.samples.iter().zip(&ours.samples).map(|(peer, ours)| peer / ours);
-        Some(ratios.collect()).filter(|_| ours.median() > 0.0)
+        (ours.median() > 0.0).then(|| ratios.collect())
     }
 
     pub fn ratio(&self) -> Option<f64> {

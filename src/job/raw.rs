@@ -5,7 +5,7 @@
 #![allow(unsafe_code, reason = "erases types")]
 
 use core::marker::PhantomData;
-use core::mem::{ManuallyDrop, needs_drop};
+use core::mem::{DropGuard, needs_drop};
 use core::ptr::{self, NonNull};
 
 use super::{Fit, Job, Latch, Member, PeriodicJob, Room, Token};
@@ -89,26 +89,17 @@ impl Vtable {
     };
 
     const fn periodic<J: PeriodicJob>() -> Self {
-        /// Keeps the job aligned while it runs, and puts it back even if it panics.
-        struct Borrowed<J>(ManuallyDrop<J>, *mut J);
-
-        impl<J> Drop for Borrowed<J> {
-            fn drop(&mut self) {
-                // SAFETY: this is where the job came from, and the copy is not used again.
-                unsafe { self.1.write_unaligned(ManuallyDrop::take(&mut self.0)) }
-            }
-        }
-
         Self {
             header: Header::Ticket,
             repeats: true,
             call: |room, token, _| {
-                // SAFETY: the room holds this payload, and the caller has exclusive use of it.
+                // SAFETY: the room holds this payload, and the caller has exclusive use of it. The job
+                // moves out to be aligned while it runs, and moves back even if it panics.
                 let mut job = unsafe {
                     let home = &raw mut (*room.cast::<Payload<Ticket, J>>()).job;
-                    Borrowed(ManuallyDrop::new(home.read_unaligned()), home)
+                    DropGuard::new(home.read_unaligned(), move |job| home.write_unaligned(job))
                 };
-                job.0.run(token);
+                J::run(&mut job, token);
                 Start::Ran
             },
             drop_job: dropper::<Payload<Ticket, J>>(),

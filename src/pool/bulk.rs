@@ -56,7 +56,7 @@ impl<S: Shape> Executor<S> {
     /// ```
     /// let pool = crewpool::fixed(2)?;
     /// let outcomes: Vec<_> = pool.run_all((1..=3).map(|n| move || n * n))?;
-    /// assert!(matches!(outcomes[..], [Ok(1), Ok(4), Ok(9)]));
+    /// std::assert_matches!(outcomes[..], [Ok(1), Ok(4), Ok(9)]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///

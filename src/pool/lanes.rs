@@ -190,7 +190,7 @@ impl<S: Shape, I: Iterator> Source<'_, S, I> {
         loop {
             let Some(Drawn { first, more }) = self.draw(&mut batch, N / 2) else { return };
             recruit.take().filter(|_| more).into_iter().for_each(|recruit| recruit());
-            runs.extend(Some((first, batch.len())).filter(|_| !batch.is_empty()));
+            runs.extend((!batch.is_empty()).then_some((first, batch.len())));
             results.extend(batch.drain(..).map(function));
             while let Some(&(first, len)) = runs.front() {
                 // Acquire pairs with the Release below, after which the collection is free.

@@ -1,6 +1,5 @@
 //! Running jobs later, or again and again.
 
-use core::convert::Infallible;
 use core::time::Duration;
 
 use super::request::Intake;
@@ -78,7 +77,7 @@ impl<S: Shape> Executor<S> {
         &self,
         when: Periodic,
         job: J,
-    ) -> Result<Handle<Infallible>, Rejected<J>> {
+    ) -> Result<Handle<!>, Rejected<J>> {
         let () = Needs::<S>::TIMERS;
         if when.rhythm.period == Span::ZERO {
             return Err(Rejected::new(

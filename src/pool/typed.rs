@@ -4,7 +4,6 @@
 
 #![allow(unsafe_code, reason = "gives jobs and results their types back")]
 
-use core::convert::Infallible;
 use core::marker::PhantomData;
 
 use crate::capacity::{HandleLayout, TimerLayout};
@@ -79,7 +78,7 @@ pub fn periodic<J: PeriodicJob + 'static, R: Room, V: Room>(
     job: J,
     reservation: Result<Reservation, Reason>,
     admit: impl FnOnce(RawJob<R, V>) -> Admission<R, V>,
-) -> Result<Handle<Infallible>, Rejected<J>> {
+) -> Result<Handle<!>, Rejected<J>> {
     // SAFETY: the job is stored with its own type, and a series only ever ends in an error.
     unsafe { with_handle(job, reservation, RawJob::periodic, admit) }
 }

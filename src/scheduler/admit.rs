@@ -1,5 +1,6 @@
 //! Where a new job goes: to a new worker, to the queue, or to the rejection policy.
 
+use core::mem::DropGuard;
 use core::time::Duration;
 
 use super::{Locked, Parts, QueueOf, RunState, Scheduler, Seat, State, StoredJob};
@@ -76,18 +77,9 @@ impl<S: Parts> Offer<S> {
     /// Has `spend` run or drop the job where it is, since moving it costs more than a small job.
     #[inline(always)]
     pub fn consume(&mut self, spend: impl FnOnce(&mut StoredJob<S>)) {
-        /// Empties the offer even if the job panics, or a spent job could be handed back.
-        struct Emptying<'a, J>(&'a mut Option<J>);
-
-        impl<J> Drop for Emptying<'_, J> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                *self.0 = None;
-            }
-        }
-
-        let emptying = Emptying(&mut self.job);
-        if let Some(job) = emptying.0 {
+        // Emptied even if the job panics, or a spent job could be handed back.
+        let mut offered = DropGuard::new(&mut self.job, |job| *job = None);
+        if let Some(job) = offered.as_mut() {
             spend(job);
         }
     }

@@ -71,7 +71,7 @@ impl<S: Parts> Scheduler<S> {
             if may_grow && self.workers() < state.settings.core.max(1) {
                 (*started, may_grow) = (self.start_and_hold(state, &mut None).ok(), false);
             } else if !self.await_first_worker(state) {
-                return if self.confirmed(state) > 0 { Ok(()) } else { Err(Reason::NoWorker) };
+                return (self.confirmed(state) > 0).ok_or(Reason::NoWorker);
             }
         }
     }

@@ -214,6 +214,6 @@ impl<S: Parts> Scheduler<S> {
 
     #[inline]
     pub(super) fn may_block() -> Result<(), WaitError> {
-        if S::Platform::may_block() { Ok(()) } else { Err(WaitError::InInterrupt) }
+        S::Platform::may_block().ok_or(WaitError::InInterrupt)
     }
 }

@@ -3,11 +3,15 @@
 
 use core::sync::atomic::Ordering::{self, Relaxed};
 
-#[cfg(any(loom, shuttle))]
-#[path = "model.rs"]
-mod backend;
-#[cfg(not(any(loom, shuttle)))]
-use portable_atomic as backend;
+cfg_select! {
+    any(loom, shuttle) => {
+        #[path = "model.rs"]
+        mod backend;
+    }
+    _ => {
+        use portable_atomic as backend;
+    }
+}
 
 pub use backend::fence;
 use backend::{AtomicBool, AtomicUsize};

@@ -8,6 +8,7 @@
 
 use core::cell::UnsafeCell;
 use core::marker::PhantomData;
+use core::mem::DropGuard;
 use core::ops::{Deref, DerefMut};
 
 use crate::platform::{Lock, Platform};
@@ -55,19 +56,12 @@ impl<'a, P: Platform, T> Guard<'a, P, T> {
     /// Releases the lock, which must be the only one held, for the length of `action`.
     #[inline(always)]
     pub fn unlocked<R>(&mut self, action: impl FnOnce() -> R) -> R {
-        struct Relock<'g, 'a, P: Platform, T>(&'g mut Guard<'a, P, T>);
-
-        impl<P: Platform, T> Drop for Relock<'_, '_, P, T> {
-            #[inline]
-            fn drop(&mut self) {
-                // SAFETY: the lock was released just below, and the guard will release it again.
-                self.0.restore = unsafe { self.0.mutex.lock.lock() };
-            }
-        }
-
-        // SAFETY: the guard holds the lock, and stays borrowed until `Relock` has it back.
+        // SAFETY: the guard holds the lock, and stays borrowed until `_relock` has it back.
         unsafe { self.mutex.lock.unlock(self.restore) };
-        let _relock = Relock(self);
+        let _relock = DropGuard::new(self, |guard| {
+            // SAFETY: the lock was released just above, and the guard will release it again.
+            guard.restore = unsafe { guard.mutex.lock.lock() };
+        });
         action()
     }
 

@@ -3,7 +3,6 @@
 //! Most tests run in a simulated world (see [`support`]), where time moves only when the test moves
 //! it. So none sleeps, and "this has not happened" is checked as exactly as "this has".
 
-#[macro_use]
 mod support;
 
 mod admission;

@@ -1,14 +1,12 @@
 //! Jobs that run again and again.
 
-use std::convert::Infallible;
-
 use crate::support::*;
 
 const PERIOD: Duration = ms(10);
 const RATE: Periodic = Periodic::fixed_rate(PERIOD);
 
 /// A series whose runs note when they start, in milliseconds from now, and last for `length`.
-fn series(pool: &Timing, when: Periodic, length: Duration) -> Handle<Infallible> {
+fn series(pool: &Timing, when: Periodic, length: Duration) -> Handle<!> {
     let origin = pool.now();
     let job = Cancellable::periodic(move |token| {
         let now = state().now();

@@ -68,7 +68,7 @@ impl Semaphore {
         let timeout = end.map_or(Duration::MAX, Duration::from_millis).saturating_sub(uptime());
         let is_empty = |_: &mut ()| self.0.load(Relaxed) == 0;
         let _kernel = GIVEN.wait_timeout_while(KERNEL.lock().unwrap(), timeout, is_empty).unwrap();
-        self.0.fetch_update(Relaxed, Relaxed, |tokens| tokens.checked_sub(1)).is_ok()
+        self.0.try_update(Relaxed, Relaxed, |tokens| tokens.checked_sub(1)).is_ok()
     }
 
     /// Adds a token.

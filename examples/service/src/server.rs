@@ -1,6 +1,5 @@
 //! Accepting connections, and letting them finish.
 
-use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -56,6 +55,6 @@ pub async fn serve(listener: TcpListener, stop: impl Future) {
     }
 }
 
-async fn respond(request: Request<Incoming>) -> Result<Response<String>, Infallible> {
+async fn respond(request: Request<Incoming>) -> Result<Response<String>, !> {
     Ok(routes::answer(request.method(), request.uri().path()).await)
 }

@@ -63,7 +63,7 @@ impl<const BYTES: usize> Task<BYTES> {
             self.finished.get().write(MaybeUninit::new(Signal::new()));
             shim::spawn(self.memory.get().cast(), BYTES, name, priority.into(), Self::run, this)
         };
-        if started { Ok(()) } else { Err(SpawnError) }
+        started.ok_or(SpawnError)
     }
 
     /// # Safety

@@ -44,7 +44,7 @@ impl<const BYTES: usize> Stack<BYTES> {
 
     /// The same question as in `new`, with this machine's pages.
     pub fn check() -> Result<(), &'static str> {
-        if Self::suffices(page_size()) { Ok(()) } else { Err(TOO_SMALL) }
+        Self::suffices(page_size()).ok_or(TOO_SMALL)
     }
 
     const fn suffices(page: usize) -> bool {
@@ -77,7 +77,7 @@ impl Pages {
     ///
     /// The stack stays in place until [`disarm_guard`](Self::disarm_guard).
     pub unsafe fn arm_guard(&self) -> Result<(), SpawnError> {
-        if self.protect(libc::PROT_NONE) == 0 { Ok(()) } else { Err(SpawnError) }
+        (self.protect(libc::PROT_NONE) == 0).ok_or(SpawnError)
     }
 
     /// Makes the guard page ordinary memory again, which may be moved or freed.

@@ -72,7 +72,7 @@ impl<const BYTES: usize> Thread<BYTES> {
     ///
     /// No thread is on the stack, `launch` is written, and the slot stays in place until `join`.
     unsafe fn create(&self, pages: &Pages) -> Result<pthread_t, SpawnError> {
-        let check = |status| if status == 0 { Ok(()) } else { Err(SpawnError) };
+        let check = |status| (status == 0).ok_or(SpawnError);
         let (mut attributes, mut id) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         let attributes = attributes.as_mut_ptr();
         let slot = ptr::from_ref(self).cast_mut().cast();

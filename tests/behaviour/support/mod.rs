@@ -5,21 +5,13 @@ mod watchdog;
 mod witness;
 mod world;
 
+pub use std::assert_matches;
 pub use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 pub use std::time::Duration;
 
 pub use crewpool::*;
 
 pub use self::{platform::*, watchdog::*, witness::*, world::*};
-
-macro_rules! assert_matches {
-    ($value:expr, $pattern:pat $(if $guard:expr)?) => {
-        match $value {
-            $pattern $(if $guard)? => {}
-            other => panic!("{other:?} does not match {}", stringify!($pattern)),
-        }
-    };
-}
 
 pub const SLOTS: usize = 16;
 pub const HANDLES: usize = 32;

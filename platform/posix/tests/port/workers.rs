@@ -95,6 +95,6 @@ fn a_worker_survives_a_panic() {
     POOL.start(Config::single()).unwrap();
     POOL.execute(|| panic!("unobserved")).unwrap();
     let failure = POOL.submit(|| panic!("observed")).unwrap().join().unwrap_err();
-    assert!(matches!(failure, crewpool::JoinError::Panicked(_)));
+    std::assert_matches!(failure, crewpool::JoinError::Panicked(_));
     assert_eq!(POOL.submit(|| 7).unwrap().join().unwrap(), 7);
 }

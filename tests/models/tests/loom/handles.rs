@@ -66,7 +66,7 @@ fn a_cancel_ends_the_sleep_of_its_own_job_and_spares_the_next() {
         let sleeper = pool.submit(cancellable(|token| token.sleep(FOR_EVER))).unwrap();
         let next = pool.submit(cancellable(|token| token.is_cancelled())).unwrap();
         sleeper.cancel();
-        assert!(matches!(sleeper.join(), Err(JoinError::Cancelled)));
+        std::assert_matches!(sleeper.join(), Err(JoinError::Cancelled));
         assert!(!next.join().unwrap());
     });
 }
