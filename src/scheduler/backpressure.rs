@@ -78,9 +78,9 @@ impl<S: Parts> Scheduler<S> {
                 true => {
                     (state.settings.queue_limit.div_ceil(2), deadline.min(S::Platform::now() + NAP))
                 }
-                // Below the maximum size it was the platform that refused, and nobody will say when
-                // it has threads again.
-                false if self.workers() < state.settings.max => {
+                // Below the maximum size the platform has refused a thread, or may yet, and nobody
+                // will say when it has threads again.
+                false if self.confirmed(state) < state.settings.max => {
                     (1, deadline.min(S::Platform::now() + RETRY))
                 }
                 false => (1, deadline),

@@ -241,7 +241,11 @@ impl<S: Parts> Scheduler<S> {
             self.release_timekeepers(&mut state);
         }
         // This worker may have been roused to wake one, which can now also start a worker instead.
-        self.wake_blocked(&mut state);
+        // The last has just looked and owes nothing, and a future that its waker polled here could not
+        // reap this thread to start another.
+        if self.workers() > 0 {
+            self.wake_blocked(&mut state);
+        }
         state.unlocked(|| Event::WorkerRetired(slot).report());
         self.try_terminate(&mut state);
     }

@@ -63,7 +63,10 @@ impl<S: Parts> Scheduler<S> {
     pub(super) fn pass_duties_on(&self, state: &mut State<S>) -> Wakeup<S::Platform> {
         if state.waking || !Self::has_sleeper(state) {
             Wakeup::NOBODY
-        } else if Self::needs_timekeeper(state) {
+        } else if Self::needs_timekeeper(state)
+            // A worker that was roused to wake a blocked submitter may have found a timer first.
+            || (Self::HAS_TIMERS && !state.lines.is_empty(Line::Blocked))
+        {
             self.rouse(state)
         } else if self.queue.seems_empty() {
             Wakeup::NOBODY

@@ -1,5 +1,7 @@
 //! Submitters that wait for room.
 
+use std::sync::Mutex;
+
 use crate::support::*;
 
 #[test]
@@ -201,4 +203,70 @@ fn neglected_futures_keep_no_thread_from_starting_a_worker_beside_a_busy_one() {
         gate.release();
         assert!(last.is_finished());
     });
+}
+
+#[test]
+fn a_worker_that_takes_a_timer_on_its_way_to_wake_a_submitter_sends_another() {
+    simulate(|| {
+        let pool = start_with::<Handoff, Timers<24>>(sized(3, 3).rejection(Rejection::Block));
+        let (gate, [first_woken, relay, roused, never]) =
+            (occupy(pool, 3), [(); 4].map(|()| Gate::closed()));
+        let submit = move || pool.execute(move || never.wait()).unwrap();
+        start(sized(1, 1)).execute(submit).unwrap();
+        settle();
+        let _neglected = neglect(pool, 1);
+        let last = blocked(submit);
+
+        state().knobs.stall_wakeups = Some(first_woken);
+        gate.release();
+        state().knobs.stall_wakeups = None;
+        state().knobs.stall_next_notifier = Some(relay);
+        first_woken.release();
+        state().knobs.stall_wakeups = Some(roused);
+        relay.release();
+        let _timer = pool.schedule(Duration::ZERO, move || never.wait()).unwrap();
+        roused.release();
+        assert!(last.is_finished());
+    });
+}
+
+#[test]
+fn a_submitter_that_counted_on_a_refused_thread_starts_its_own() {
+    simulate(|| {
+        let pool = start_on::<Handoff>(sized(2, 2).rejection(Rejection::Block));
+        let (_stuck, spawn) = (occupy(pool, 1), Gate::closed());
+        state().knobs.stall_starters = Some(spawn);
+        let starter = blocked(move || reason(pool.try_execute(|| ())));
+        let submitter = blocked(move || pool.execute(|| ()).unwrap());
+        refuse_threads(true);
+        spawn.release();
+        assert_eq!(starter.join(), Reason::Saturated);
+        refuse_threads(false);
+        advance(ms(100));
+        assert!(submitter.is_finished());
+    });
+}
+
+#[test]
+fn a_future_that_is_polled_by_its_waker_is_not_refused_because_the_only_worker_retires() {
+    simulate(|| {
+        let pool: &Pool<Sim, 1, Handoff> = forever(Pool::new());
+        pool.start(sized(0, 1).keep_alive(Duration::ZERO).rejection(Rejection::Block)).unwrap();
+        let (gate, in_flight) = (occupy(pool, 1), Gate::closed());
+        start(sized(1, 1)).execute(move || pool.execute(noting("thread")).unwrap()).unwrap();
+        settle();
+        poll_on_wake(forever(Mutex::new(Box::pin(async move {
+            pool.job(noting("future")).execute_async().await.unwrap();
+        }))));
+        state().knobs.stall_wakeups = Some(in_flight);
+        gate.release();
+        in_flight.release();
+        assert_eq!(sorted(notes()), ["future", "thread"]);
+        finish(pool);
+    });
+}
+
+/// Polls `future` now, and again inside each call of its waker.
+fn poll_on_wake<F: Future + Unpin + Send>(future: &'static Mutex<F>) {
+    let _ = poll_with(&mut *future.lock().unwrap(), move || poll_on_wake(future));
 }

@@ -32,7 +32,7 @@ impl Traits for Noting {
 const CELLS: usize = 100;
 
 struct Ends {
-    ring: std::boxed::Box<Ring<Noting, u64, CELLS>>,
+    ring: std::rc::Rc<Ring<Noting, u64, CELLS>>,
     back: Back<u64>,
     front: Front<u64>,
     /// Each cell's address, as `heapless` has laid them out.
