@@ -66,7 +66,9 @@ pub fn longest_mask(action: &dyn Fn()) -> u32 {
         let started = cycles();
         while cycles() - started < to_cycles(LEAD) {}
         action();
-        while ARRIVED.load(SeqCst) == 0 {}
+        while ARRIVED.load(SeqCst) == 0 {
+            core::hint::spin_loop();
+        }
         let delay = ARRIVED.load(SeqCst) - started - due;
         (least, most) = (least.min(delay), most.max(delay));
     }

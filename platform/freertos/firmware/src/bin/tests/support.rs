@@ -86,7 +86,7 @@ impl Counter {
 
     /// Appends a decimal digit, so that the count spells out the order of events.
     pub fn log(&self, digit: u32) {
-        self.0.try_update(SeqCst, SeqCst, |log| Some(log * 10 + digit)).unwrap();
+        self.0.fetch_update(SeqCst, SeqCst, |log| Some(log * 10 + digit)).unwrap();
     }
 
     pub fn get(&self) -> u32 {
