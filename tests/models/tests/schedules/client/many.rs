@@ -86,7 +86,8 @@ impl<S: Shape> Actions<S> {
         } else if one_in(2) {
             let jobs = jobs.into_iter().map(|work| {
                 cancellable(|token: &Token<'_>| {
-                    Some(work.run(token)).filter(|_| one_in(2)).ok_or(())
+                    let value = work.run(token);
+                    if one_in(2) { Ok(value) } else { Err(()) }
                 })
             });
             let first = self.pool.first_success_timeout(jobs, timeout);
