@@ -2,6 +2,8 @@
 
 use std::sync::{Mutex, mpsc};
 
+use crewpool::platform::Platform;
+
 use crate::support::*;
 
 #[test]
@@ -167,5 +169,24 @@ fn a_join_whose_timeout_has_passed_does_not_start_the_job() {
         .unwrap();
         advance(ms(20));
         assert_eq!(notes(), ["timed out", "timer"]);
+    });
+}
+
+#[test]
+fn a_thread_whose_address_borders_on_the_slots_is_no_worker() {
+    simulate(|| {
+        let pool: &Pool<Sim, 1, Fifo<1>, Handles<1>> = forever(Pool::new());
+        pool.start(Config::single()).unwrap();
+        let first = pool.submit(|| Sim::current_thread().addr()).unwrap().join().unwrap();
+        let last = first + size_of::<<Sim as Platform>::Thread>() - 1;
+        let is_worker = [first - 1, first, last, last + 1].map(|address| {
+            let wait = background(move || {
+                pose_as(address);
+                pool.wait_idle(FOREVER)
+            });
+            wait.join() == Err(WaitError::WouldDeadlock)
+        });
+        assert_eq!(is_worker, [false, true, true, false]);
+        finish(pool);
     });
 }

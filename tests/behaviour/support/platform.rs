@@ -128,6 +128,11 @@ impl Backoff for Sim {
     }
 }
 
+/// Makes `address` the caller's [`Platform::current_thread`].
+pub fn pose_as(address: usize) {
+    SLOT.set(address);
+}
+
 /// A slot's thread, and those that it has replaced.
 type Slot = Mutex<Vec<Task<()>>>;
 
