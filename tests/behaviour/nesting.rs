@@ -177,7 +177,7 @@ fn a_thread_whose_address_borders_on_the_slots_is_no_worker() {
     simulate(|| {
         let pool: &Pool<Sim, 1, Fifo<1>, Handles<1>> = forever(Pool::new());
         pool.start(Config::single()).unwrap();
-        let first = pool.submit(|| Sim::current_thread().addr()).unwrap().join().unwrap();
+        let first = in_job(pool, || Sim::current_thread().addr());
         let last = first + size_of::<<Sim as Platform>::Thread>() - 1;
         let is_worker = [first - 1, first, last, last + 1].map(|address| {
             let wait = background(move || {
